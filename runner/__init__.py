@@ -1,0 +1,1 @@
+"""A git-native, file-based automation runner."""

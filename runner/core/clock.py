@@ -1,0 +1,36 @@
+"""Durations and instants, as people write and read them."""
+
+import re
+from datetime import UTC, datetime, tzinfo
+
+UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_PART = r"(\d+(?:\.\d+)?)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+
+
+def seconds(duration: str | float) -> float:
+    """Read `90s`, `45m`, `1h30m` or a bare number of seconds. Raises ValueError."""
+    text = str(duration).strip().lower()
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return float(text)
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        raise ValueError(f"{duration!r} is not a duration such as 90s, 45m, 2h or 30d")
+    return sum(float(number) * UNITS[unit[0]] for number, unit in re.findall(_PART, text))
+
+
+def span(duration: float) -> str:
+    """Write a duration with its two largest units: `0.4s`, `3m 20s`, `2d 5h`."""
+    if duration < 10:
+        return f"{round(duration, 1):g}s"
+    rest = round(duration)
+    parts: list[tuple[int, str]] = []
+    for unit, size in UNITS.items():
+        count, rest = divmod(rest, size)
+        if count or parts:
+            parts.append((count, unit))
+    return " ".join(f"{count}{unit}" for count, unit in parts[:2] if count)
+
+
+def stamp(zone: tzinfo | None = None, at: float | None = None) -> str:
+    """An instant (now by default) in ISO 8601, with the offset of `zone` or of the machine."""
+    moment = datetime.now(UTC) if at is None else datetime.fromtimestamp(at, UTC)
+    return moment.astimezone(zone).isoformat(timespec="seconds")

@@ -1,0 +1,151 @@
+"""What `.ua/config.yaml` says. Its keys and defaults are defined in `schemas/config.schema.json`."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from runner.core import files, schemas, templates
+from runner.core.clock import seconds
+from runner.core.documents import Document
+from runner.core.errors import SetupError
+
+PATH = ".ua/config.yaml"
+RECORD = "ua/record"
+_BAD_BRANCH = re.compile(r"^[-/.]|[/.]$|\.lock$|\.\.|//|/\.|@\{|[\x00-\x20~^:?*\[\\]")
+
+
+@dataclass(frozen=True)
+class Agent:
+    preset: str | None = None
+    args: tuple[str, ...] = ()
+    command: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.preset or "command"
+
+
+@dataclass(frozen=True)
+class Branches:
+    base: str
+    stable: str
+    probe: str
+
+
+@dataclass(frozen=True)
+class Config:
+    gate: str
+    agent: Agent | None
+    setup: str
+    cache: tuple[str, ...]
+    workers: int
+    protect: tuple[str, ...] | None
+    remote: str
+    branches: Branches
+    budget: float
+    max_cost: float | None
+    agent_timeout: float
+    gate_timeout: float
+    lock_stale_after: float
+    on_breaker: str
+    timezone: tzinfo | None
+    schedule: str
+    directions: tuple[str, ...]
+    notify: tuple[str, ...]
+    messages: Mapping[str, str]
+    waived: tuple[str, ...]
+    secrets: Mapping[str, Mapping[str, str]]
+
+    def require_gate(self) -> None:
+        if not self.gate:
+            raise SetupError(f"{PATH} sets no gate", "run `ua init`, or add a line such as `gate: npm test`")
+
+    def require_agent(self) -> Agent:
+        if not self.agent:
+            raise SetupError(f"{PATH} sets no agent", "add a line such as `agent: claude`")
+        return self.agent
+
+
+def read(data: bytes, name: str, private: Path) -> dict[str, Any]:
+    """The checked keys of a configuration file, without defaults."""
+    entry = schemas.cache_entry(private, "config", data)
+    if (known := files.read(entry)) is None:
+        from runner.core.strict_yaml import load_yaml
+
+        document = load_yaml(data, name, schemas.schema("config"))
+        document = Document(name, _without_blanks(document.value or {}), document.line)
+        schemas.check(document, "config")
+        _check_meaning(document)
+        known = json.dumps(document.value).encode()
+        files.replace(entry, known)
+    keys: dict[str, Any] = json.loads(known)
+    return keys
+
+
+def _without_blanks(value: Any) -> Any:
+    """A key with nothing after it has its default."""
+    if isinstance(value, dict):
+        return {key: _without_blanks(inner) for key, inner in value.items() if inner is not None}
+    return value
+
+
+def _check_meaning(document: Document) -> None:
+    keys = _with_defaults(document.value, schemas.schema("config"))
+    for role, branch in keys["branches"].items():
+        others = [name for other, name in keys["branches"].items() if other != role]
+        if _BAD_BRANCH.search(branch) or branch in (*others, RECORD, "ua/state"):
+            hint = "give each of base, stable and probe a valid branch name of its own"
+            raise document.fault(("branches", role), f"{branch!r} cannot be the {role} branch", hint)
+    for kind, subject in keys["messages"].items():
+        if fault := templates.unknown(subject, ["id", "action"] if kind == "backlog" else ["id"]):
+            raise document.fault(("messages", kind), *fault)
+        if re.match(r"iter[(:]", subject):
+            raise document.fault(("messages", kind), "`iter` marks landed work", "start with another word")
+
+
+def _with_defaults(value: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    filled = dict(value)
+    for key, rules in schema["properties"].items():
+        if "default" in rules:
+            filled.setdefault(key, rules["default"])
+        elif "properties" in rules:
+            filled[key] = _with_defaults(filled.get(key, {}), rules)
+    return filled
+
+
+def agent_from(value: str | dict[str, Any]) -> Agent:
+    if isinstance(value, str):
+        return Agent(value)
+    return Agent(value.get("preset"), tuple(value.get("args", ())), value.get("command"))
+
+
+def build(given: dict[str, Any]) -> Config:
+    keys = _with_defaults(given, schemas.schema("config"))
+    return Config(
+        gate=keys.get("gate", "").strip(),
+        agent=agent_from(keys["agent"]) if "agent" in keys else None,
+        setup=keys.get("setup", "").strip(),
+        cache=tuple(keys["cache"]),
+        workers=keys["workers"],
+        protect=tuple(keys["protect"]) if "protect" in keys else None,
+        remote=keys["remote"],
+        branches=Branches(**keys["branches"]),
+        budget=seconds(keys["budget"]),
+        max_cost=keys.get("max_cost"),
+        agent_timeout=seconds(keys["agent_timeout"]),
+        gate_timeout=seconds(keys["gate_timeout"]),
+        lock_stale_after=seconds(keys["lock_stale_after"]),
+        on_breaker=keys["on_breaker"],
+        timezone=ZoneInfo(keys["timezone"]) if "timezone" in keys else None,
+        schedule=keys.get("schedule", ""),
+        directions=tuple(keys["ideas"]["directions"]),
+        notify=tuple(keys["notify"]),
+        messages=keys["messages"],
+        waived=tuple(waiver["commit"].lower() for waiver in keys["lint"]["waive"]),
+        secrets=keys["secrets"],
+    )

@@ -1,0 +1,134 @@
+"""The one way to run git.
+
+Only GitPython's command runner is used: its object and index layers skip hooks, signing and filters,
+and fail on SHA-256 repositories.
+"""
+
+import os
+import re
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from runner.core.errors import SetupError, UaError
+
+try:
+    import git as gitpython
+except ImportError as error:  # GitPython looks for git as it is imported
+    raise SetupError("git is not installed, or not on PATH", "install git 2.38 or newer") from error
+
+# A live git holds a ref's lock for milliseconds; one this old was left by a killed git.
+ABANDONED_AFTER = 5.0
+_REF_LOCK = re.compile(r"Unable to create '(.*/refs/.*\.lock)': File exists")
+
+
+class GitError(UaError):
+    pass
+
+
+@dataclass(frozen=True)
+class Result:
+    code: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.stdout).removesuffix("\n")
+
+
+class Git:
+    """Runs git in one folder, with fixed options and environment."""
+
+    def __init__(self, folder: Path, *options: str, env: Mapping[str, str] | None = None) -> None:
+        self._runner = gitpython.Git(folder)
+        self._command = ["git", "-C", str(folder), *options]
+        self._env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+
+    def __call__(self, *args: str, input: bytes | str | None = None) -> str:
+        """The output of a command that must succeed."""
+        result = self.attempt(*args, input=input)
+        if result.code:
+            raise GitError(f"git {args[0]} failed: {result.stderr}")
+        return result.text
+
+    def paths(self, *args: str) -> list[str]:
+        """The fields of a command that was given `-z`."""
+        return self(*args).split("\0")[:-1]
+
+    def ask(self, *args: str) -> str | None:
+        """The output of a command whose failure means "no"."""
+        result = self.attempt(*args)
+        return None if result.code else result.text
+
+    def attempt(self, *args: str, input: bytes | str | None = None, timeout: float | None = None) -> Result:
+        data = input.encode(errors="replace") if isinstance(input, str) else input
+        handle = self.start(*args)
+        try:
+            stdout, stderr = handle.proc.communicate(data, timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(handle.proc.pid, signal.SIGTERM)
+            return Result(-signal.SIGTERM, b"", f"no answer in {timeout:g} seconds")
+        return Result(handle.proc.returncode, stdout, stderr.decode(errors="replace").strip())
+
+    def start(self, *args: str) -> Any:
+        # In a session of its own, git can neither prompt on the terminal nor be cut short by Ctrl-C.
+        runner: Any = self._runner
+        return runner.execute(
+            [*self._command, *args],
+            as_process=True,
+            istream=subprocess.PIPE,
+            env=self._env,
+            start_new_session=True,
+        )
+
+
+class Conversation:
+    """A long-lived git that answers request after request, which spares a process for each."""
+
+    def __init__(self, git: Git, *args: str) -> None:
+        self._git, self._args = git, args
+        self._handle: Any = None
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def say(self, request: bytes) -> Iterator[tuple[str, IO[bytes]]]:
+        """Yields the answer's first line, and the stream that holds the rest."""
+        with self._turn:
+            handle, self._handle = self._handle or self._git.start(*self._args), None
+            with suppress(BrokenPipeError):
+                handle.proc.stdin.write(request + b"\n")
+                handle.proc.stdin.flush()
+            line = handle.proc.stdout.readline()
+            if not line:
+                cause = handle.proc.stderr.read().decode(errors="replace").strip()
+                raise GitError(f"git {self._args[0]} failed: {cause}")
+            yield os.fsdecode(line).removesuffix("\n"), handle.proc.stdout
+            self._handle = handle  # only a git whose answer was read to the end is asked again
+
+
+def outwait_lock(stderr: str) -> bool:
+    """If git tripped over a ref's lock file, wait until it is gone or abandoned. True means try again."""
+    match = _REF_LOCK.search(stderr)
+    if not match:
+        return False
+    lock = Path(match[1])
+    with suppress(FileNotFoundError):
+        while abs(time.time() - lock.stat().st_mtime) < ABANDONED_AFTER:
+            time.sleep(0.02)
+        lock.unlink()
+    return True
+
+
+def forget_inherited_repository() -> None:
+    """Inside a git hook, GIT_DIR and its kin would override -C, for ua and for all that it starts."""
+    if any(name.startswith("GIT_") for name in os.environ):
+        for name in Git(Path("/"))("rev-parse", "--local-env-vars").split():
+            if not name.startswith("GIT_CONFIG_"):
+                os.environ.pop(name, None)

@@ -1,0 +1,51 @@
+"""Notifications, through Apprise: one for each trouble, not one for each wake that meets it."""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+
+from runner.core.errors import SetupError
+from runner.core.project import Project
+from runner.core.secrets import Secrets
+from runner.core.state import State, transact
+
+log = logging.getLogger(__name__)
+SENT = "notices.json"
+
+
+def send(urls: Iterable[str], title: str, body: str) -> bool:
+    import apprise
+
+    sender = apprise.Apprise()
+    if not all(sender.add(url) for url in urls):
+        raise SetupError("a notification URL is not one that Apprise knows", "see https://appriseit.com/services")
+    return bool(sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
+
+
+def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> None:
+    """Send `text`, unless this occasion of the topic was sent and has not been `settled` since."""
+    repo, mark = project.repo, hashlib.sha256(occasion.encode(errors="replace")).hexdigest()[:12]
+    if not project.config.notify or State(repo).get(SENT, {}).get(topic) == mark:
+        return
+    try:
+        urls = map(Secrets(project.config.secrets, repo.root).fill, project.config.notify)
+        delivered = send(urls, f"ua: {repo.main_checkout.name}", text)
+    except SetupError as error:
+        log.warning(f"no notification was sent: {error}")
+        return
+    if delivered:
+        transact(repo, f"notify: {topic}", lambda state: state.put(SENT, state.get(SENT, {}) | {topic: mark}))
+    else:
+        log.warning("the notification could not be delivered; check `notify` in .ua/config.yaml")
+
+
+def settled(project: Project, topic: str) -> None:
+    """The trouble is over, so its return is news."""
+
+    def forget(state: State) -> None:
+        sent = state.get(SENT, {})
+        if sent.pop(topic, None):
+            state.put(SENT, sent)
+
+    if project.config.notify:
+        transact(project.repo, f"settled: {topic}", forget)

@@ -1,0 +1,85 @@
+"""Where a child's output goes: with secrets masked, and in bounded memory and disk."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+MASK = b"***"
+
+
+class Masker:
+    """Hides secrets in a stream, also where one is split across two reads."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = sorted({s.encode(errors="replace") for s in secrets if s}, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
+        self._held = b""
+
+    def feed(self, data: bytes) -> bytes:
+        if not self._secrets:
+            return data
+        data = self._held + data
+        cut = self._unfinished_from(data)
+        for match in self._pattern.finditer(data):
+            if match.start() < cut < match.end():
+                cut = match.start()
+        self._held = data[cut:]
+        return self._pattern.sub(MASK, data[:cut])
+
+    def flush(self) -> bytes:
+        held, self._held = self._held, b""
+        return self._pattern.sub(MASK, held) if held else b""
+
+    def _unfinished_from(self, data: bytes) -> int:
+        """The start of the longest ending that the next read could complete into a secret."""
+        for start in range(max(0, len(data) - len(self._secrets[0]) + 1), len(data)):
+            if any(secret.startswith(data[start:]) for secret in self._secrets):
+                return start
+        return len(data)
+
+
+def masked(text: str, secrets: Iterable[str]) -> str:
+    masker = Masker(secrets)
+    return (masker.feed(text.encode(errors="replace")) + masker.flush()).decode(errors="replace")
+
+
+class Tail:
+    """The last `limit` bytes of a stream."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit, self._data = limit, bytearray()
+        self.dropped = 0
+
+    def write(self, data: bytes) -> None:
+        self._data += data
+        if (extra := len(self._data) - self._limit) > 0:
+            del self._data[:extra]
+            self.dropped += extra
+
+    def __bytes__(self) -> bytes:
+        return bytes(self._data)
+
+    def __str__(self) -> str:
+        return self._data.decode(errors="replace")
+
+
+class LogFile:
+    """Appends one command's output to a file. Of a flood, the start and the end are kept."""
+
+    HEAD, END = 8 * 2**20, 2**20
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("ab", buffering=0)
+        self._room = self.HEAD
+        self._end = Tail(self.END)
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data[: self._room])
+        self._end.write(data[self._room :])
+        self._room = max(0, self._room - len(data))
+
+    def close(self) -> None:
+        with self._file:
+            if self._end.dropped:
+                self._file.write(f"\n[ua left out {self._end.dropped:,} bytes]\n".encode())
+            self._file.write(bytes(self._end))

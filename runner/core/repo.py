@@ -1,0 +1,120 @@
+"""The user's repository: where its parts are, and its refs."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from runner.core.errors import SetupError
+from runner.core.git import Git, GitError, forget_inherited_repository, outwait_lock
+from runner.core.objects import Objects
+
+
+@dataclass(frozen=True)
+class Move:
+    """A ref's move. `old` is the value that it must have: "" for absent, None for any."""
+
+    ref: str
+    new: str | None  # None deletes the ref
+    old: str | None = None
+
+
+class Repo:
+    def __init__(self, start: Path) -> None:
+        forget_inherited_repository()
+        found = Git(start).attempt(
+            "rev-parse",
+            "--path-format=absolute",
+            *("--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format"),
+        )
+        if found.code:
+            if "not a git repository" in found.stderr:
+                raise SetupError(f"{start} is not in a git repository", "run `git init`, or pass -C DIR")
+            raise SetupError(found.stderr.removeprefix("fatal: "), "run ua in a checkout, or pass -C DIR")
+        root, git_dir, common, self.object_format = found.text.split("\n")
+        self.root, self.git_dir, self.common = Path(root), Path(git_dir), Path(common)
+        self.git = Git(self.root)
+        self.objects = Objects(self.git, hashlib.new(self.object_format).digest_size)
+
+    @cached_property
+    def main_checkout(self) -> Path:
+        """The checkout that all worktrees agree on."""
+        if self.git_dir == self.common:
+            return self.root
+        return Path(self.git.paths("worktree", "list", "--porcelain", "-z")[0].removeprefix("worktree "))
+
+    @cached_property
+    def private(self) -> Path:
+        """Where transcripts, journals and caches go: never pushed, and for this user alone."""
+        folder = self.common / "ua"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    @cached_property
+    def home(self) -> Path:
+        """Where this repository's disposable checkouts go."""
+        from platformdirs import user_state_path
+
+        home = Path(os.environ.get("UA_HOME") or user_state_path("ua")).expanduser().resolve()
+        folder = home / f"{self.main_checkout.name}-{hashlib.sha256(bytes(self.common)).hexdigest()[:8]}"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Git's configuration, with the last value of each key."""
+        pairs = (entry.partition("\n") for entry in self.git.paths("config", "--list", "-z"))
+        return {key: value if separator else "true" for key, separator, value in pairs}
+
+    def enabled(self, key: str) -> bool:
+        return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")
+
+    @property
+    def shallow(self) -> bool:
+        return (self.common / "shallow").exists()
+
+    def has_remote(self, name: str) -> bool:
+        return f"remote.{name}.url" in self.settings
+
+    def commit(self, name: str) -> str | None:
+        return self.objects.id(f"{name}^{{commit}}")
+
+    def require_commit(self, name: str) -> str:
+        commit = self.commit(name)
+        if commit is None and name == "HEAD":
+            raise SetupError("this repository has no commits yet", "make one: git add --all && git commit")
+        if commit is None:
+            raise SetupError(f"{name!r} names no commit", "see the branches with `git branch --all`")
+        return commit
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return one if one == other else self.git.ask("merge-base", one, other)
+
+    def contains(self, descendant: str, ancestor: str) -> bool:
+        return self.merge_base(descendant, ancestor) == ancestor
+
+    def refs(self, prefix: str) -> dict[str, str]:
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
+        return dict(line.rsplit(" ", 1) for line in lines)
+
+    def move(self, moves: Iterable[Move], why: str) -> bool:
+        """Move all the refs or none. False means that one did not have its expected value."""
+        moves = list(moves)
+        script = "".join(map(self._instruction, moves))
+        while True:
+            result = self.git.attempt("update-ref", "-m", f"ua: {why}", "--stdin", input=script)
+            if not result.code:
+                return True
+            if any(m.old is not None and (self.objects.id(m.ref) or "") != m.old for m in moves):
+                return False
+            if not outwait_lock(result.stderr):
+                raise GitError(f"git update-ref failed: {result.stderr}")
+
+    @staticmethod
+    def _instruction(move: Move) -> str:
+        if move.old == "":
+            return f"create {move.ref} {move.new}\n"
+        words = ["update", move.ref, move.new] if move.new else ["delete", move.ref]
+        return " ".join(filter(None, [*words, move.old])) + "\n"

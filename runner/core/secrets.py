@@ -1,0 +1,52 @@
+"""Secrets: declared by name, read only when needed, and never stored."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from runner.core import process, templates
+from runner.core.documents import decode
+from runner.core.errors import SetupError
+from runner.core.output import Tail
+
+PREFIX = "secrets."
+
+
+class Secrets:
+    def __init__(self, declared: Mapping[str, Mapping[str, str]], root: Path) -> None:
+        self._declared, self._root = declared, root
+        self._values: dict[str, str] = {}
+
+    def get(self, name: str) -> str:
+        if name not in self._values:
+            self._values[name] = self._read(name)
+        return self._values[name]
+
+    def fill(self, template: str) -> str:
+        """`template` with each `{{secrets.NAME}}` put in."""
+        names = templates.references(template)
+        return templates.fill(template, {name: self.get(name.removeprefix(PREFIX)) for name in names})
+
+    def to_mask(self, *used_in: str) -> list[str]:
+        """Every secret that a child could come across: those declared, and those named in templates."""
+        used = [n.removeprefix(PREFIX) for t in used_in for n in templates.references(t) if n.startswith(PREFIX)]
+        for name in [*used, *(name for name, source in self._declared.items() if "command" not in source)]:
+            with suppress(SetupError):
+                self.get(name)
+        return list(self._values.values())
+
+    def _read(self, name: str) -> str:
+        ((kind, where),) = self._declared.get(name, {"env": name}).items()
+        if kind == "env":
+            value, mend = os.environ.get(where, ""), f"set the environment variable {where}"
+        elif kind == "file":
+            path = self._root / Path(where).expanduser()
+            value, mend = decode(path.read_bytes(), where) if path.is_file() else "", f"put it in {where}"
+        else:
+            output = Tail(2**20)
+            ended = process.run(process.Command(process.shell(where), self._root, 60), output.write, len)
+            value, mend = str(output) if ended.ok else "", f"check `{where}`, which {ended}"
+        if not value.strip():
+            raise SetupError(f"the secret {name} has no value", mend)
+        return value.rstrip("\r\n")

@@ -1,0 +1,39 @@
+"""Making users' text fit a subject line, a file name or a message."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return _CONTROLS.sub("", _COLOURS.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def slug(text: str, limit: int = 40) -> str:
+    """The first words of `text`, in any script, joined by dashes."""
+    joined = "-".join(re.findall(r"[^\W_]+", text.lower()))
+    return joined if len(joined) <= limit else joined[: limit + 1].rsplit("-", 1)[0][:limit]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """A hint that names the closest of `known`."""
+    by_lower = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    return f"did you mean {by_lower[close[0]]!r}?" if close else otherwise

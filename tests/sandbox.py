@@ -1,0 +1,229 @@
+"""A real repository to run the real `ua` in. Scripts find the test's own folder as $T."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+UA = str(Path(sys.executable).with_name("ua"))
+PATH = os.environ["PATH"]
+GATE = 'echo "$(git rev-parse HEAD^{tree})" >>"$T/gates"; ! grep -rs BROKEN --include="*.txt" .'
+WRITES = 'echo "$UA_ITEM_ID" >"$UA_ITEM_ID.txt"'
+BREAKS = 'echo BROKEN >"$UA_ITEM_ID.txt"'
+
+
+def item(name, **fields):
+    return {"id": name, "title": f"Do {name}", **fields}
+
+
+def needs(program, *folders):
+    """The program's path. Without it the test skips, except in CI."""
+    found = shutil.which(program, path=os.pathsep.join([*map(str, folders), PATH]))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed; .ci/run installs it")
+    return found
+
+
+def until(condition, timeout=30):
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def running(pid):
+    with suppress(psutil.Error):
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def waits_for(name):
+    """A shell line that announces itself as $T/NAME.reached, and goes on once $T/NAME exists."""
+    return f'touch "$T/{name}.reached"; while [ ! -e "$T/{name}" ]; do sleep 0.02; done'
+
+
+class Sandbox:
+    GIT = shutil.which("git")
+
+    def __init__(self, root):
+        self.root, self.tmp = root, Path(os.environ["T"])
+        self.remote = None
+        self.started = []
+
+    @classmethod
+    def create(cls, root, *options):
+        root.mkdir()
+        box = cls(root)
+        box.git("init", "-q", *options)
+        box.agent(WRITES)
+        box.commit({"readme.txt": "hello\n", ".gitignore": "ignored/\n"}, "Start")
+        return box
+
+    def git(self, *args, **env):
+        done = subprocess.run(["git", *args], cwd=self.root, env=os.environ | env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if content is None:
+                path.unlink()
+            else:
+                content = content if isinstance(content, str | bytes) else json.dumps(content, indent=2) + "\n"
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+                if path.read_bytes().startswith(b"#!"):
+                    path.chmod(0o755)
+
+    def commit(self, files, message="A person's commit", **env):
+        """Commit on the branch that is checked out, and push it if there is a remote."""
+        self.write(files)
+        if files:
+            self.git("add", "--all", "--", *files)
+        self.git("commit", "-q", "--allow-empty", "--no-verify", "-m", message, **env)
+        if self.remote:
+            self.git("push", "-q", "origin", "HEAD")
+        return self.git("rev-parse", "HEAD")
+
+    def configure(self, *items, agent=None, **settings):
+        """`items` are ids or whole items; `agent` is a shell script."""
+        if agent:
+            self.agent(agent)
+        settings = {"gate": GATE, "agent": settings.pop("preset", {"command": 'sh "$T/agent.sh"'}), **settings}
+        config = "".join(f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
+        backlog = [item(one) if isinstance(one, str) else one for one in items]
+        self.commit({".ua/config.yaml": config, **({".ua/backlog.json": backlog} if items else {})}, "Set up ua")
+        return self
+
+    def agent(self, script):
+        noted = 'echo "$UA_ITEM_ID $UA_PURPOSE" >>"$T/calls"; cat >"$T/prompt"'
+        (self.tmp / "agent.sh").write_text(f"{noted}\n{script}\n")
+
+    def program(self, name, script):
+        path = self.tmp / "bin" / name
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+
+    def hook(self, name, script):
+        self.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
+
+    def add_remote(self):
+        self.remote = self.tmp / "remote.git"
+        self.git("init", "-q", "--bare", str(self.remote))
+        self.git("remote", "add", "origin", str(self.remote))
+        self.git("push", "-q", "-u", "origin", "HEAD")
+
+    def clone(self, name, *options):
+        self.git("clone", "-q", *options, f"file://{self.remote or self.root}", str(self.tmp / name))
+        other = Sandbox(self.tmp / name)
+        other.remote, other.started = self.remote, self.started
+        return other
+
+    def ua(self, *args, code=0, input=None, **env):
+        """Returns stdout; its `.err` is stderr."""
+        done = subprocess.run(
+            [UA, *map(str, args)],
+            cwd=self.root,
+            env=os.environ | env,
+            input=input or "",
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        assert code is None or done.returncode == code, done.stdout + done.stderr
+        assert "a bug in ua" not in done.stderr, Path(done.stderr.split()[-1]).read_text()
+        output = Output(done.stdout)
+        output.err, output.code = done.stderr, done.returncode
+        return output
+
+    def json(self, *args, **options):
+        return json.loads(self.ua(*args, "--json", **options))
+
+    def start(self, *args, **env):
+        process = subprocess.Popen(
+            [UA, *map(str, args)],
+            cwd=self.root,
+            env=os.environ | env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, code=0):
+        output = process.communicate(timeout=120)[0]
+        assert code is None or process.returncode == code, output
+        return output
+
+    def end_started(self):
+        for process in self.started:
+            if process.poll() is None:
+                for child in psutil.Process(process.pid).children(recursive=True):
+                    with suppress(psutil.Error):
+                        child.kill()
+                process.kill()
+            process.wait()
+            process.stdout.close()
+
+    def reached(self, name):
+        until((self.tmp / f"{name}.reached").exists)
+
+    def release(self, name):
+        (self.tmp / name).touch()
+
+    def noted(self, name):
+        path = self.tmp / name
+        return path.read_text().splitlines() if path.exists() else []
+
+    @property
+    def calls(self):
+        return self.noted("calls")
+
+    @property
+    def stable(self):
+        return "origin/qa/stable" if self.remote else "ua/record"
+
+    def show(self, path):
+        return self.git("show", f"{self.stable}:{path}")
+
+    def files(self):
+        return [
+            path for path in self.git("ls-tree", "-rz", "--name-only", self.stable).split("\0")[:-1] if path[0] != "."
+        ]
+
+    def items(self):
+        return {str(one["id"]): one for one in json.loads(self.show(".ua/backlog.json"))}
+
+    def statuses(self):
+        return {key: one.get("status", "open") for key, one in self.items().items()}
+
+    def log(self):
+        if not self.git("ls-tree", self.stable, ".ua/iterations.log"):
+            return []
+        return [json.loads(row) for row in self.show(".ua/iterations.log").splitlines()]
+
+    def results(self):
+        return [f"{line['id']} {line['result']}" for line in self.log()]
+
+    def subjects(self):
+        return self.git("log", "--reverse", "--format=%s", f"main..{self.stable}").splitlines()
+
+    def lint(self):
+        return self.ua("lint-iterations", "--rev", self.stable)
+
+
+class Output(str):
+    err: str
+    code: int
