@@ -1,0 +1,71 @@
+"""An item: one piece of work in the backlog."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+OPEN, DONE, BLOCKED, CANCELLED = STATUSES = ("open", "done", "blocked", "cancelled")
+
+
+def tidy(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields, with what people type (`Open`, ` done `, `"2"`) in its plain form."""
+    tidied = dict(fields)
+    status, priority = fields.get("status"), fields.get("priority")
+    if isinstance(status, str):
+        word = status.strip().lower()
+        tidied["status"] = {"": OPEN, "canceled": CANCELLED}.get(word, word)
+    if isinstance(priority, str) and re.fullmatch(r"\s*(-?\d+(\.\d+)?)?\s*", priority):
+        tidied["priority"] = float(priority) if priority.strip() else None
+    return tidied
+
+
+def as_id(value: object) -> str:
+    return str(value).strip()
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+@dataclass(frozen=True)
+class Item:
+    fields: Mapping[str, Any]  # as they stand in the file, unknown ones too
+
+    @cached_property
+    def id(self) -> str:
+        return as_id(self.fields["id"])
+
+    @property
+    def title(self) -> str:
+        return str(self.fields["title"]).strip()
+
+    @cached_property
+    def status(self) -> str:
+        return tidy(self.fields).get("status") or OPEN
+
+    @cached_property
+    def priority(self) -> float | None:
+        return tidy(self.fields).get("priority")
+
+    @cached_property
+    def depends_on(self) -> list[str]:
+        return [as_id(other) for other in as_list(self.fields.get("depends_on"))]
+
+    @property
+    def check(self) -> str:
+        return (self.fields.get("check") or "").strip()
+
+    def texts(self, field: str) -> list[str]:
+        return as_list(self.fields.get(field))
+
+    def with_(self, **changes: Any) -> "Item":
+        return Item({**self.fields, **changes})
+
+    def noting(self, note: str) -> "Item":
+        """With one more note. Notes that were a text stay a text."""
+        notes = self.fields.get("notes")
+        if isinstance(notes, str):
+            return self.with_(notes=f"{notes}\n{note}" if notes else note)
+        return self.with_(notes=[*as_list(notes), note])

@@ -1,0 +1,45 @@
+"""Which item a commit's subject names."""
+
+import re
+
+from runner.core.text import one_line
+
+_ITER = re.compile(r"iter(\(.+?\)|:\s*\S)")
+_ABOUT_AN_ITEM = re.compile(r"(?:chore\(backlog\)|revert)!?[:(：]")
+_ID_GOES_ON = re.compile(r"[A-Za-z0-9_]|[-./]\w")
+
+
+def landed(item_id: str, title: str) -> str:
+    return f"iter({item_id}): {one_line(title)}"
+
+
+def is_iter(subject: str) -> bool:
+    return bool(_ITER.match(subject))
+
+
+def lands(subject: str, item_id: str) -> bool:
+    """Does it start by naming exactly this id, as `iter(<id>)` or the older `iter: <id>`?"""
+    if subject.startswith(scoped := f"iter({item_id})"):
+        return subject[len(scoped) : len(scoped) + 1] in ("", ":", " ", "!", "：")
+    rest = subject.removeprefix("iter:").lstrip()
+    if not item_id or not subject.startswith("iter:") or not rest.startswith(item_id):
+        return False
+    after = rest[len(item_id) :]
+    same_script = not item_id[-1].isascii() and after[:1].isalnum()
+    return not (same_script or _ID_GOES_ON.match(after))
+
+
+def names_another(subject: str, item_id: str, known: set[str]) -> bool:
+    """Is this commit about some item, and not about this one?"""
+    if is_iter(subject):
+        return not lands(subject, item_id)
+    if not _ABOUT_AN_ITEM.match(subject):
+        return False
+    if note := re.fullmatch(r"chore\(backlog\): (?:note (.+) failed|record (.+) (?:done|aborted))", subject):
+        return item_id not in note.groups()
+    return not _mentions(subject, item_id) and any(_mentions(subject, other) for other in known)
+
+
+def _mentions(subject: str, item_id: str) -> bool:
+    words = subject.removeprefix("chore(backlog)")
+    return item_id in words and bool(re.search(rf"(?<![\w-]){re.escape(item_id)}(?![\w-])", words, re.ASCII))
