@@ -1,0 +1,98 @@
+"""Transcripts: all that a round's programs printed. They stay on this machine."""
+
+import json
+import os
+import shlex
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from runner.core import clock, files, process
+from runner.core.errors import Interrupted
+from runner.core.output import LogFile, Masker, Tail
+from runner.core.process import Command, Exit, Sink
+from runner.core.repo import Repo
+from runner.core.text import printable
+
+QUOTED = 12_000  # bytes of a step's output that a prompt quotes
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    exit: Exit
+    output: str  # its last part
+
+
+def folder(repo: Repo) -> Path:
+    return repo.private / "transcripts"
+
+
+def new_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+
+
+def facts(repo: Repo, transcript_id: str) -> dict[str, Any]:
+    """What was noted about a transcript: its item, its result, and the output of its failure."""
+    noted: dict[str, Any] = json.loads(files.read(folder(repo) / f"{transcript_id}.json") or b"{}")
+    return noted
+
+
+@dataclass(frozen=True)
+class Transcript:
+    repo: Repo
+    secrets: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)  # for every step
+    stop: threading.Event = field(default_factory=threading.Event)  # ua is being stopped
+    cancel: threading.Event = field(default_factory=threading.Event)  # the result is no longer wanted
+    id: str = field(default_factory=new_id)
+
+    @property
+    def path(self) -> Path:
+        return folder(self.repo) / f"{self.id}.log"
+
+    def note(self, **noted: Any) -> None:
+        files.replace(self.path.with_suffix(".json"), json.dumps(facts(self.repo, self.id) | noted))
+
+    def write(self, heading: str, text: str = "") -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        masker = Masker(self.secrets)
+        with self.path.open("ab") as file:
+            entry = f"\n== {clock.stamp()} {heading}\n{text}".encode(errors="replace")
+            file.write(masker.feed(entry) + masker.flush())
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted("stopped", "the work so far is kept; `ua loop` goes on from it")
+
+    def run(self, name: str, argv: Sequence[str], cwd: Path, timeout: float, **env: str) -> Step:
+        step = self.record(name, Command(argv, cwd, timeout, env))
+        self.check_stop()
+        return step
+
+    def record(self, name: str, command: Command, stdout: Sink = len) -> Step:
+        """Run a command with its output in the transcript. `stdout` gets that stream too."""
+        line = command.argv[-1]
+        self.write(f"{name}: {line if command.argv == process.shell(line) else shlex.join(command.argv)}")
+        tail, out, err = Tail(QUOTED), Masker(self.secrets), Masker(self.secrets)
+        with closing(LogFile(self.path)) as log:
+
+            def keep(data: bytes) -> bytes:
+                log.write(data)
+                tail.write(data)
+                return data
+
+            ended = process.run(
+                replace(command, env={**self.env, **command.env}),
+                lambda data: stdout(keep(out.feed(data))),
+                lambda data: keep(err.feed(data)),
+                [self.stop, self.cancel],
+            )
+            stdout(keep(out.flush()))
+            keep(err.flush())
+        self.write(f"{name} {ended}" + ("" if ended.timed_out else f" after {clock.span(ended.seconds)}"))
+        return Step(name, ended, printable(str(tail)).strip())

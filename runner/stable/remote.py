@@ -1,0 +1,39 @@
+"""Talking to the remote."""
+
+from collections.abc import Sequence
+
+from runner.core.errors import UaError, Unavailable
+from runner.core.git import outwait_lock
+from runner.core.repo import Repo
+
+TIMEOUT = 300
+
+
+class Refused(UaError):
+    def __init__(self, remote: str, why: str) -> None:
+        hint = "let this account push the loop's branches, then run `ua loop`; gated work is kept"
+        super().__init__(f"{remote} refused the push", hint, why)
+
+
+def fetch(repo: Repo, remote: str, branches: Sequence[str]) -> None:
+    # A pattern, unlike a name, tolerates a branch that does not exist, and lets --prune notice a deleted one.
+    specs = [f"+refs/heads/{name}*:refs/remotes/{remote}/{name}*" for name in branches]
+    options = ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--refmap="]
+    for _ in range(10):
+        deepen = ["--unshallow"] if repo.shallow else []  # merges and the log's proof need the history
+        result = repo.git.attempt(
+            "fetch", *options, "--no-recurse-submodules", *deepen, remote, *specs, timeout=TIMEOUT
+        )
+        if not result.code:
+            return
+        if not (outwait_lock(result.stderr) or "cannot lock ref" in result.stderr):  # another fetch is at work
+            break
+    raise Unavailable(f"cannot reach {remote}", f"nothing is lost; check with `git fetch {remote}`", result.stderr)
+
+
+def push(repo: Repo, remote: str, commit: str, branches: Sequence[str], forced: str) -> str | None:
+    """Move all the branches or none. Returns git's reason if none moved."""
+    specs = [*(f"{commit}:refs/heads/{name}" for name in branches), f"+{commit}:refs/heads/{forced}"]
+    options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no"]
+    result = repo.git.attempt("push", *options, remote, *specs, timeout=TIMEOUT)
+    return result.stderr if result.code else None
