@@ -1,0 +1,206 @@
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from runner.backlog import breaker
+from runner.backlog.backlog import PATH, Backlog
+from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, STATUSES, Item, as_id
+from runner.backlog.merge import merge
+from runner.cli import options, show
+from runner.core.errors import SetupError, UaError
+from runner.core.text import count, listing
+from runner.loop import choose
+from runner.stable import edits
+from runner.stable.branch import Stable
+
+
+@click.group("backlog", cls=options.Group)
+def command() -> None:
+    """List and change the work to do.
+
+    These act on the live backlog on qa/stable, also while the loop runs. Your checkout is not touched.
+    """
+
+
+def _live() -> tuple[Stable, Backlog]:
+    stable = options.stable()
+    edits.reach(stable)
+    return stable, edits.live(stable)
+
+
+def _as_json(item: Item) -> dict[str, Any]:
+    return {**item.fields, "status": item.status}
+
+
+@command.command("list")
+@click.option("--all", "everything", is_flag=True, help="Done and cancelled items too.")
+@click.option("--status", type=click.Choice(STATUSES, case_sensitive=False), help="Only items with this status.")
+@options.as_json
+@options.here
+def list_(everything: bool, status: str | None, as_json: bool) -> None:
+    """List the items that are left, next first. --json lists every item, in the file's order."""
+    stable, backlog = _live()
+    edits.mention_unseen(stable)
+    if as_json:
+        return show.as_json([_as_json(item) for item in backlog.items.values() if status in (None, item.status)])
+    log = stable.records.log(stable.tip())
+    wanted = [status] if status else STATUSES if everything else [OPEN, BLOCKED]
+    ordered = {item.id: item for item in choose.in_order(backlog, log)} | dict(backlog.items)
+    rows = []
+    for item in (item for item in ordered.values() if item.status in wanted):
+        waits = backlog.waits_for(item) if item.status == OPEN else []
+        failed = choose.failures(item, log) if item.status == OPEN else 0
+        remark = f" (after {listing(waits)})" if waits else f" (failed {count(failed, 'round')})" if failed else ""
+        priority = "" if item.priority is None else f"{item.priority:g}"
+        rows.append((item.id, "waiting" if waits else item.status, priority, item.title + remark))
+    if rows:
+        show.table(["ID", "STATUS", "PRIORITY", "TITLE"], rows)
+    if not backlog.items:
+        show.say(choose.why_idle(backlog))
+    elif hidden := len(backlog.items) - len(rows):
+        show.say(f"{count(hidden, 'item')} not shown; --all lists them")
+    return None
+
+
+@command.command("show")
+@click.argument("item_id", metavar="ID")
+@options.as_json
+@options.here
+def show_(item_id: str, as_json: bool) -> None:
+    """Show one item and its rounds."""
+    stable, backlog = _live()
+    item = backlog[item_id]
+    if as_json:
+        return show.as_json(_as_json(item))
+    show.heading(f"{item.id}: {item.title}")
+    long = ("motivation", "acceptance", "notes")
+    brief = {key: value for key, value in _as_json(item).items() if key not in ("id", "title", *long)}
+    show.table(["", ""], [(key, listing(map(str, v), 99) if isinstance(v, list) else v) for key, v in brief.items()])
+    rounds = [
+        f"{line.ts} {line.result} {line.commit} {line.summary}" for line in stable.records.log(stable.tip()).of(item.id)
+    ]
+    for name, texts in {**{field: item.texts(field) for field in long}, "rounds": rounds}.items():
+        if texts:
+            show.heading(f"\n{name.capitalize()}")
+            show.say("\n".join(f"  {'- ' * (len(texts) > 1)}{text}".replace("\n", "\n  ") for text in texts))
+    return None
+
+
+@command.command()
+@click.argument("title")
+@click.option("--id", "item_id", metavar="ID", help="Its id. The default is made from the title.")
+@click.option("--motivation", metavar="TEXT", help="Why it matters.")
+@click.option("--acceptance", metavar="TEXT", multiple=True, help="How to tell that it is done. May be repeated.")
+@click.option("--depends-on", metavar="ID", multiple=True, help="An item that must be done first. May be repeated.")
+@click.option("--priority", type=int, help="Lower goes first.")
+@click.option("--check", metavar="COMMAND", help="A command that must pass after the gate.")
+@options.as_json
+@options.here
+def add(title: str, item_id: str | None, as_json: bool, **given: Any) -> None:
+    """Add an item."""
+    fields = {key: list(v) if isinstance(v, tuple) else v for key, v in given.items() if v not in (None, ())}
+    if not title.strip():
+        raise SetupError("the title is empty", 'say what to do: ua backlog add "Add a dark theme"')
+
+    def change(backlog: Backlog) -> Backlog:
+        if item_id is not None and as_id(item_id) in backlog.items:
+            raise SetupError(f"the id {item_id!r} is taken, by {backlog[item_id].title!r}", "choose another")
+        for other in fields.get("depends_on", ()):
+            backlog[other]
+        return backlog.put(Item({"id": item_id or backlog.fresh_id(title), "title": title, "status": OPEN, **fields}))
+
+    made = edits.edit(options.stable(), "add", change)
+    if as_json:
+        show.as_json(_as_json(made.after[made.about]))
+    else:
+        show.say(f"added {made.about}")
+
+
+@command.command()
+@options.here
+def edit() -> None:
+    """Edit the live backlog in $EDITOR. What the loop does meanwhile is kept."""
+    stable = options.stable()
+    edits.reach(stable)
+    broken = edits.broken_text(stable)
+    before = Backlog() if broken else edits.live(stable)
+    with tempfile.NamedTemporaryFile(prefix="ua-backlog-", suffix=".json", delete=False) as file:
+        file.write(broken or before.data)
+    click.edit(filename=file.name)
+    try:
+        after = stable.records.parse(Path(file.name).read_bytes(), file.name)
+        made = (
+            edits.mend(stable, after) if broken else edits.edit(stable, "edit", lambda now: merge(before, now, after))
+        )
+    except UaError as error:
+        raise type(error)(str(error), f"the backlog is unchanged, and your text is kept in {file.name}") from None
+    Path(file.name).unlink()
+    _report(made, "nothing was changed")
+
+
+@command.command()
+@options.here
+def apply() -> None:
+    """Hand over the changes in your checkout's .ua/backlog.json, committed or not."""
+    stable = options.stable()
+    edits.reach(stable)
+    _report(edits.apply(stable), f"your {PATH} has nothing that the live backlog lacks")
+
+
+@command.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--reason", metavar="TEXT", help="Goes into the item's notes.")
+@options.here
+def close(ids: tuple[str, ...], reason: str | None) -> None:
+    """Cancel items."""
+
+    def closed(item: Item) -> Item:
+        if item.status == DONE:
+            raise UaError(f"{item.id} is done already", f"to take its change out, run `ua reject {item.id}`")
+        return item.with_(status=CANCELLED)
+
+    made = _set_status(options.stable(), "close", ids, CANCELLED, closed, reason)
+    if stuck := [i.id for i in made.after.items.values() if i.status == OPEN and set(i.depends_on) & set(made.changed)]:
+        show.say(f"{listing(stuck)} cannot start without it; change depends_on with `ua backlog edit`")
+
+
+@command.command()
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("--reason", metavar="TEXT", help="Goes into the item's notes, for the next agent.")
+@options.here
+def reopen(ids: tuple[str, ...], reason: str | None) -> None:
+    """Open items again, with their count of failures reset."""
+    stable = options.stable()
+
+    def reopened(item: Item) -> Item:
+        return breaker.reopened(item, [line.result for line in stable.records.log(stable.tip()).of(item.id)])
+
+    _set_status(stable, "reopen", ids, OPEN, reopened, reason)
+
+
+def _set_status(
+    stable: Stable,
+    action: str,
+    ids: tuple[str, ...],
+    status: str,
+    change: Callable[[Item], Item],
+    reason: str | None,
+) -> edits.Edit:
+    def one(item: Item) -> Item:
+        return change(item).noting(reason) if reason else change(item)
+
+    made = edits.edit(stable, action, lambda backlog: backlog.put(*(one(backlog[key]) for key in ids)))
+    for key in map(as_id, ids):
+        show.say(f"{key} is {status}" + (" already" if key not in made.changed else ""))
+    return made
+
+
+def _report(made: edits.Edit, otherwise: str) -> None:
+    for key in made.changed:
+        verb = "added" if key not in made.before.items else "removed" if key not in made.after.items else "changed"
+        show.say(f"{verb} {key}")
+    if not made.changed:
+        show.say(otherwise if made.empty else "changed the order")

@@ -1,0 +1,50 @@
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from runner.cli import options, show
+from runner.core.errors import UaError
+from runner.core.git import Git
+from runner.views import demo
+
+
+@click.command("demo", cls=options.Command)
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+def command(folder: Path | None) -> None:
+    """Watch the loop work in a scratch repository, made in DIR or a temporary folder.
+
+    A script stands in for the agent, so no model is called and nothing is paid. The rest is real.
+    """
+    with tempfile.TemporaryDirectory(prefix="ua-demo-home-") as home:
+        root = options.folder() / folder if folder else Path(tempfile.mkdtemp(prefix="ua-demo-"))
+        os.environ["UA_HOME"] = home
+        demo.build(root)
+        show.say(f"This is a scratch repository with a real test suite: {root}")
+        show.say("The agent is a scripted stand-in, not a model. It always claims success; the gate decides.")
+        _ua(root, "backlog", "list")
+        _ua(root, "loop", "--max-rounds", "3")
+        _ua(root, "lint-iterations", "--rev", "qa/stable")
+    show.heading("\n$ git log --oneline qa/stable")
+    show.say(Git(root)("log", "--format=%h %s", "qa/stable"))
+    show.say("\nOne item landed at once, one after a repair, and one was refused. main is untouched.")
+    show.heading("\nWhere to look")
+    ua = "ua" if shutil.which("ua") == sys.argv[0] else shlex.quote(sys.argv[0])
+    show.say(f"  cd {shlex.quote(str(root))}")
+    looks = {
+        "git diff main qa/stable": "what landed, with the backlog and the log",
+        f"{ua} log shorten": "why the last item was refused",
+    }
+    show.table(["", "", ""], [("", line, f"# {about}") for line, about in looks.items()])
+
+
+def _ua(root: Path, *args: str) -> None:
+    from runner.cli.main import ua
+
+    show.heading(f"\n$ ua {' '.join(args)}")
+    if ua.main(["-C", str(root), *args], prog_name="ua", standalone_mode=False):
+        raise UaError(f"`ua {' '.join(args)}` failed in the demo", "please report it")

@@ -1,0 +1,60 @@
+import logging
+
+import click
+
+from runner.cli import options, show
+from runner.cli.lint_iterations import describe
+from runner.core import config
+from runner.core.errors import SetupError
+from runner.core.project import Project, open_project
+from runner.core.text import count
+from runner.iterations import log
+from runner.iterations.lint import lint
+from runner.loop.protect import chosen
+from runner.views import init
+
+
+@click.command("init", cls=options.Command)
+@click.option("--gate", metavar="COMMAND", help="The command that every change must pass.")
+@click.option("--agent", metavar="AGENT", help=f"One of {', '.join(init.PRESETS)}, or a command of your own.")
+def command(gate: str | None, agent: str | None) -> None:
+    """Set up this repository.
+
+    Proposes a gate and an agent from what it finds. It overwrites nothing and commits nothing.
+    """
+    repo = options.repo()
+    made = init.create(repo, gate, agent)
+    for path, new in made.items():
+        show.result("created" if new else "kept", path, width=7)
+    if not made[config.PATH] and (gate or agent):
+        logging.getLogger(__name__).warning(f"{config.PATH} exists, so the options were not used; edit the file")
+    project = open_project(repo, here=True)
+    settings = project.config
+    rows = {
+        "gate": settings.gate,
+        "setup": settings.setup,
+        "agent": settings.agent and (settings.agent.command or settings.agent.name),
+        "protect": ", ".join(chosen(settings)),
+    }
+    show.say()
+    show.table(["", ""], [(key, value) for key, value in rows.items() if value])
+    if (repo.root / log.PATH).exists() and repo.commit("HEAD"):
+        _lint(project)
+    push = f" && git push {project.remote} {settings.branches.base}" if project.remote else ""
+    show.heading("\nNext")
+    show.say(
+        f'  git add .ua && git commit -m "Set up ua"{push}\n  ua backlog add "What the agent should do"\n  ua loop'
+    )
+
+
+def _lint(project: Project) -> None:
+    show.heading(f"\n{log.PATH}")
+    try:
+        verdict = lint(project)
+    except SetupError as error:
+        return show.say(str(error))
+    for finding in verdict.findings[:10]:
+        show.say(describe(finding))
+    if errors := sum(not finding.warning for finding in verdict.findings):
+        return show.say(f"{count(errors, 'error')}; excuse old slips with lint.waive, or lint with --since HEAD")
+    return show.say(f"{count(verdict.lines, 'line')} proved against git")

@@ -1,0 +1,71 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from runner.cli import options, show
+from runner.core.errors import Interrupted
+from runner.loop import lockfile
+
+if TYPE_CHECKING:
+    from runner.loop.wake import Orders
+
+
+@click.command("loop", cls=options.Command)
+@click.option("--max-rounds", type=click.IntRange(min=1), metavar="N", help="Stop after N rounds.")
+@click.option("--workers", type=click.IntRange(1, 64), metavar="N", help="Let N agents work at once.")
+@click.option("--item", metavar="ID", help="Work on this item alone.")
+@click.option("--wait", is_flag=True, help="If another loop is alive, start the moment that it ends.")
+@click.option("--dry-run", is_flag=True, help="Check the set-up and show what would be taken up.")
+@options.here
+def command(max_rounds: int | None, workers: int | None, item: str | None, wait: bool, dry_run: bool) -> None:
+    """Work through the backlog, landing what passes the gate.
+
+    Each round gives one item to the agent in a private workspace, runs the gate on the result, and
+    fast-forwards qa/stable if it passes. Your checkout is not touched.
+
+    Exits 0 when there is nothing more to do, the budget is used or another loop is alive; 1 when the
+    breaker trips, stable is red or a sync fails; 2 on bad set-up; 75 when the agent or the remote is away.
+    """
+    if not (wait or dry_run) and (holder := lockfile.plainly_alive(options.folder())):
+        return _alive(holder)
+    from runner.loop.wake import Orders
+
+    orders = Orders(max_rounds, workers, item, report=lambda e: show.result(e.end, f"{e.item_id}: {e.detail}"))
+    return _plan(orders) if dry_run else _run(orders, wait)
+
+
+def _run(orders: "Orders", wait: bool) -> None:
+    from runner.cli import progress, signals
+    from runner.loop.lock import Held
+    from runner.loop.run import run_loop
+
+    repo = options.repo()
+    signals.handle(orders.finish, orders.stop, "finishing the round under way")
+    try:
+        with progress.live():
+            summary = run_loop(repo, options.wants_here(), wait, orders)
+    except Held as held:
+        if orders.finish.is_set():
+            raise Interrupted("stopped while waiting for the lock") from None
+        return _alive(held.by)
+    return show.say(summary)
+
+
+def _alive(holder: lockfile.Holder) -> None:
+    show.say(f"the loop is alive ({holder}); leaving it to its work")
+
+
+def _plan(orders: "Orders") -> None:
+    from runner.loop.choose import why_idle
+    from runner.loop.run import plan
+    from runner.stable.edits import live
+
+    stable, items = plan(options.repo(), options.wants_here(), orders)
+    config, agent = stable.project.config, stable.project.config.require_agent()
+    where = f"{stable.name} on {stable.project.remote}" if stable.project.remote else f"{stable.name}, with no remote"
+    show.table(["", ""], [("agent", agent.command or agent.name), ("gate", config.gate), ("lands on", where)])
+    show.say()
+    if items:
+        show.table(["NEXT", "ID", "TITLE"], [(n, item.id, item.title) for n, item in enumerate(items, 1)])
+    else:
+        show.say(why_idle(live(stable)))

@@ -1,0 +1,87 @@
+"""The `ua` command: which commands there are, and the one place where errors are shown."""
+
+import importlib
+import os
+import sys
+
+import click
+
+from runner.cli.options import Group
+from runner.core.errors import UaError
+
+# A command's module is imported only when it is called, so its one-line summary stands here.
+COMMANDS = {
+    "Get started": {
+        "demo": "Watch the loop work in a scratch repository.",
+        "init": "Set up this repository.",
+        "validate": "Check the configuration and the backlog.",
+    },
+    "The loop": {
+        "backlog": "List and change the work to do.",
+        "loop": "Work through the backlog, landing what passes the gate.",
+        "log": "Show rounds and their transcripts.",
+        "lint-iterations": "Prove the log against git.",
+    },
+}
+
+
+class Commands(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in COMMANDS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"runner.cli.{name.replace('-', '_')}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for title, section in COMMANDS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in section.items()])
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="ua-runner", message="ua %(version)s")
+def ua() -> None:
+    """Let a coding agent work through your backlog, and land only what passes your check."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(_run())
+
+
+def _run() -> int:
+    try:
+        return ua.main(prog_name="ua", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 130
+    except UaError as error:
+        return _fail(error)
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        return _fail(UaError(f"{where}{error.strerror or error}", "mend that and run ua again; nothing is lost"))
+    except Exception as error:
+        return _fail(UaError(f"this is a bug in ua: {error!r}", f"please report it with {_crash_log()}"))
+
+
+def _fail(error: UaError) -> int:
+    from runner.core.text import printable
+
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {printable(str(error))}", err=True)
+    return error.exit_code
+
+
+def _crash_log() -> str:
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", prefix="ua-crash-", suffix=".log", delete=False, errors="replace") as file:
+        file.write(f"Python {sys.version}\n{traceback.format_exc()}")
+    return file.name

@@ -1,0 +1,58 @@
+"""Results on stdout. Users' text cannot steer the terminal, and columns line up in any script."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+
+from runner.core.text import one_line, printable
+
+COLOURS = {
+    **dict.fromkeys(("done", "landed", "merged", "green", "ok"), "green"),
+    **dict.fromkeys(("aborted", "blocked", "failed", "red", "rejected"), "red"),
+    **dict.fromkeys(("waiting", "spared", "withdrawn", "deferred", "unfinished", "warning"), "yellow"),
+    "cancelled": "bright_black",
+}
+
+
+def say(text: str = "") -> None:
+    _write(printable(text))
+
+
+def heading(text: str) -> None:
+    _write(click.style(printable(text), bold=True))
+
+
+def result(word: str, text: str, width: int = 9) -> None:
+    _write(f"{_coloured(word)}{' ' * (width - len(word))} {one_line(text)}")
+
+
+def as_json(value: Any) -> None:
+    _write(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """On a terminal, the last column is cut to fit."""
+    from rich.cells import cell_len, set_cell_size
+
+    cells = [list(header), *([one_line(str(cell)) for cell in row] for row in rows)]
+    widths = [max(cell_len(row[column]) for row in cells) for column in range(len(header) - 1)]
+    room = max(20, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)) if sys.stdout.isatty() else None
+    lines = []
+    for *first, last in cells:
+        if room and cell_len(last) > room:
+            last = set_cell_size(last, room - 1) + "…"
+        padded = [_coloured(cell) + " " * (width - cell_len(cell)) for cell, width in zip(first, widths, strict=True)]
+        lines.append("  ".join([*padded, last]).rstrip())
+    _write("\n".join([click.style(lines[0], bold=True), *lines[1:]] if any(header) else lines[1:]))
+
+
+def _coloured(word: str) -> str:
+    return click.style(word, fg=COLOURS[word]) if word in COLOURS else word
+
+
+def _write(text: str) -> None:
+    click.echo(text, file=sys.stdout, color=sys.stdout.isatty())  # a live display may have replaced sys.stdout

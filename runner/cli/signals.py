@@ -1,0 +1,22 @@
+"""The first Ctrl-C lets the work under way finish. A second one, or SIGTERM, stops it now."""
+
+import os
+import signal
+import threading
+from contextlib import suppress
+
+
+def handle(finish: threading.Event, stop: threading.Event, patience: str = "") -> None:
+    """With no `patience` to announce, the first Ctrl-C stops too."""
+
+    def received(number: int, _: object) -> None:
+        if number == signal.SIGINT and patience and not finish.is_set():
+            with suppress(OSError):
+                os.write(2, f"\n{patience}; press Ctrl-C again to stop now\n".encode())
+        else:
+            stop.set()
+        finish.set()
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, received)

@@ -1,0 +1,28 @@
+import logging
+from dataclasses import asdict
+
+import click
+
+from runner.cli import options, show
+from runner.core.errors import SetupError
+from runner.views.validate import validate
+
+
+@click.command("validate", cls=options.Command)
+@options.as_json
+def command(as_json: bool) -> int:
+    """Check the files in your checkout, and name the line and the mend of each fault."""
+    results = validate(options.repo())
+    errors = [result.error for result in results if result.error]
+    if as_json:
+        show.as_json([asdict(result) for result in results])
+        return SetupError.exit_code if errors else 0
+    for result in results:
+        show.result("failed" if result.error else "ok", result.path, width=6)
+        for warning in result.warnings:
+            logging.getLogger(__name__).warning(
+                warning if warning.startswith(result.path) else f"{result.path}: {warning}"
+            )
+    if errors:
+        raise SetupError("\n".join(errors))
+    return 0

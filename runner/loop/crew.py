@@ -1,0 +1,61 @@
+"""What the rounds of one wake share, and what each worker has to itself."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from runner.agents.checkout import Checkout, claim
+from runner.agents.job import Failure, Job, Result, execute
+from runner.agents.transcript import Transcript
+from runner.core.repo import Move
+from runner.core.secrets import Secrets
+from runner.loop.gate import Gate
+from runner.loop.meter import Meter
+from runner.loop.protect import Protection
+from runner.loop.queue import LandingQueue, Stack
+from runner.stable.branch import Stable
+
+log = logging.getLogger(__name__)
+GATING = "refs/ua/gating"
+
+
+class Crew:
+    def __init__(self, stable: Stable, stop: threading.Event) -> None:
+        self.stable, self.stop = stable, stop
+        self.project, self.repo, self.config = stable.project, stable.repo, stable.project.config
+        self.queue = LandingQueue(stable)
+        self.protection = Protection(self.repo, self.config)
+        self.meter = Meter(self.config.max_cost)
+        self.secrets = Secrets(self.config.secrets, self.repo.root).to_mask(*self.config.notify)
+
+    @contextmanager
+    def hire(self, number: int) -> Iterator["Worker"]:
+        with claim(self.repo, "work") as workspace, claim(self.repo, "gate") as checkout:
+            yield Worker(self, number, workspace, Gate(self.stable, checkout))
+
+
+@dataclass(frozen=True)
+class Worker:
+    crew: Crew
+    number: int
+    workspace: Checkout
+    gate: Gate
+
+    def transcript(self, **env: str) -> Transcript:
+        return Transcript(self.crew.repo, self.crew.secrets, {"UA_WORKER": str(self.number), **env}, self.crew.stop)
+
+    def doing(self, activity: str) -> None:
+        """Progress: a live line on a terminal, and a plain one elsewhere. An empty text ends it."""
+        log.info(activity, extra={"worker": self.number})
+
+    def execute(self, job: Job, transcript: Transcript) -> Result:
+        result = execute(job, self.crew.config, self.workspace, transcript)
+        self.crew.meter.add(result.reply.cost)
+        return result
+
+    def gate_stack(self, stack: Stack, transcript: Transcript, check: str = "", pinned: str = "") -> Failure | None:
+        if stack.candidate != pinned:  # `git gc --prune=now` would remove a commit that no ref holds
+            self.crew.repo.move([Move(f"{GATING}/{self.gate.checkout.path.name}", stack.candidate)], "gate")
+        return self.gate.run(stack.candidate, replace(transcript, cancel=stack.stale), check)

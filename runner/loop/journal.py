@@ -1,0 +1,50 @@
+"""When the loop woke, how each wake ended, and whether it is paused."""
+
+import time
+from typing import Any
+
+from runner.core.clock import span, stamp
+from runner.core.repo import Repo
+from runner.core.state import State, transact
+from runner.iterations.log import Log
+
+LAST = "loop/wake.json"
+OUTAGES = "loop/outages"
+PAUSED = "loop/paused.json"
+OUTAGE_AFTER = 2 * 3600
+
+
+def begin(repo: Repo, log: Log) -> str:
+    """Record this wake. Returns what its first summary must start with."""
+    now = time.time()
+    logged = log.lines[-1].time if log.lines else None  # all that a fresh clone knows of earlier wakes
+
+    def record(state: State) -> float:
+        last = state.get(LAST, {})
+        before = max(last.get("ended_at") or last.get("started_at", 0), logged or 0)
+        gap = now - before if before and now - before > OUTAGE_AFTER else 0
+        if gap:
+            state.put(f"{OUTAGES}/{int(now)}.json", {"from": before, "to": now})
+        state.put(LAST, {"started_at": now})
+        return gap
+
+    gap = transact(repo, "wake", record)
+    return f"resumed after an outage of {span(gap)}; " if gap else ""
+
+
+def end(repo: Repo, reason: str, exit_code: int) -> None:
+    ending = {"ended_at": time.time(), "reason": reason, "exit_code": exit_code}
+    transact(repo, f"wake ended: {reason}", lambda state: state.put(LAST, state.get(LAST, {}) | ending))
+
+
+def paused(repo: Repo) -> dict[str, Any] | None:
+    switch: dict[str, Any] | None = State(repo).get(PAUSED)
+    return switch
+
+
+def pause(repo: Repo) -> None:
+    transact(repo, "pause the loop", lambda state: state.put(PAUSED, {"since": stamp()}))
+
+
+def resume(repo: Repo) -> None:
+    transact(repo, "resume the loop", lambda state: state.delete(PAUSED))

@@ -1,0 +1,24 @@
+"""What a wake has spent on agents."""
+
+import threading
+
+
+class Meter:
+    def __init__(self, cap: float | None) -> None:
+        self.cap = cap
+        self.spent = 0.0
+        self._dearest: float | None = None  # of one call; None until a call has ended
+        self._lock = threading.Lock()
+
+    def add(self, cost: float | None) -> None:
+        with self._lock:
+            self.spent += cost or 0
+            self._dearest = max(self._dearest or 0, cost or 0)
+
+    def allows(self, besides: int = 0) -> bool:
+        """May one more call start, if `besides` others may each cost as much as the dearest so far?"""
+        if self.cap is None:
+            return True
+        if besides and self._dearest is None:
+            return False
+        return self.spent + besides * (self._dearest or 0) < self.cap

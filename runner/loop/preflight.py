@@ -1,0 +1,90 @@
+"""What must hold before any agent is paid."""
+
+import re
+import shutil
+from pathlib import Path
+
+from runner.agents.hooks import has_hook
+from runner.backlog.item import Item
+from runner.core.errors import SetupError
+from runner.core.process import Command, run
+from runner.core.project import Project
+from runner.iterations import subjects
+from runner.loop import prompt
+from runner.loop.crew import Worker
+from runner.loop.protect import commands, scripts
+from runner.stable.scribe import message
+
+# After one of these, the rest of a line may find programs that cannot be found from here.
+_SETS_THE_SCENE = {
+    "cd",
+    ".",
+    "source",
+    "export",
+    "eval",
+    "exec",
+    "if",
+    "for",
+    "while",
+    "case",
+    "{",
+    "command",
+}
+
+
+def check_definitions(project: Project) -> None:
+    project.config.require_gate()
+    project.config.require_agent()
+    prompt.template(project)
+
+
+def check_programs(project: Project, commit: str) -> None:
+    config, agent = project.config, project.config.require_agent()
+    check_installed(project, commit, "agent", agent.command or agent.name)
+    check_installed(project, commit, "setup", config.setup)
+    check_installed(project, commit, "gate", config.gate)
+
+
+def check_installed(project: Project, commit: str, key: str, line: str) -> None:
+    """Refuse a command that cannot start in a checkout of `commit`."""
+    repo, mend = project.repo, f"install it, or mend `{key}` in .ua/config.yaml"
+    made_by_setup = key != "setup" and project.config.setup
+    for position, words in enumerate(commands(line)):
+        program = words[0]
+        if program in _SETS_THE_SCENE or re.search(r"[$`]|PATH=|\|\||\(\)", line):
+            return
+        for path in scripts(words):
+            if repo.objects.id(f"{commit}:{path}") or made_by_setup:
+                continue
+            if (repo.root / path).exists():
+                hint = f"the loop works in clean checkouts, so commit it to {project.config.branches.base}"
+                raise SetupError(
+                    f"the {key} needs {path}, which is not committed",
+                    hint + (" and push" if project.remote else ""),
+                )
+            if position == 0:
+                raise SetupError(f"the {key} needs {path}, which is not in the repository", mend)
+        relative = "/" in program and not program.startswith(("/", "~"))
+        if not relative and not _is_installed(program):
+            raise SetupError(f"the {key}'s program {program!r} is not installed, or not on PATH", mend)
+
+
+def _is_installed(program: str) -> bool:
+    if shutil.which(Path(program).expanduser() if program.startswith("~/") else program):
+        return True
+    builtin = Command(["/bin/sh", "-c", 'command -v "$1"', "sh", program], Path("/"), 10)
+    return "/" not in program and run(builtin, len, len).ok
+
+
+def try_subjects(worker: Worker, item: Item, all_kinds: bool) -> None:
+    """Try the loop's commit messages on the commit-msg hook."""
+    if not has_hook(worker.crew.repo, "commit-msg"):
+        return
+    transcript = worker.transcript()
+    scribe, stable = worker.gate.scribe(transcript), worker.crew.stable
+    if all_kinds:
+        worker.gate.lay_out(stable.tip(), transcript)
+    scribe.vet(message(subjects.landed(item.id, item.title), {"Attempts": 1}))
+    for kind in ("record", "note", "abort") if all_kinds else ():
+        scribe.vet(message(scribe.subject(kind, item.id)))
+    transcript.path.unlink()

@@ -1,0 +1,117 @@
+"""What the agent is told. `.ua/prompt.md` replaces the template."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.agents import transcript
+from runner.agents.job import Failure
+from runner.backlog.item import Item
+from runner.core import templates
+from runner.core.documents import decode
+from runner.core.errors import SetupError
+from runner.core.project import Project
+from runner.loop import protect
+from runner.loop.work import Work
+
+PATH = ".ua/prompt.md"
+NAMES = (
+    *("id", "title", "motivation", "acceptance", "notes", "failures"),
+    *("conventions", "gate", "protected", "task"),
+)
+CONVENTIONS = (
+    *(
+        "AGENTS.md",
+        "CLAUDE.md",
+        "GEMINI.md",
+        "CODEBUDDY.md",
+        "CODING.md",
+        "CONVENTIONS.md",
+        "ARCHITECTURE.md",
+    ),
+    *("CONTRIBUTING.md", "STYLE.md", ".cursorrules", ".github/copilot-instructions.md"),
+)
+
+
+def template(project: Project) -> str:
+    own = project.definition(PATH)
+    if own is None:
+        return Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
+    return checked(own, project.name_of(PATH))
+
+
+def checked(data: bytes, name: str) -> str:
+    text = decode(data, name)
+    for number, line in enumerate(text.split("\n"), 1):
+        if fault := templates.unknown(line, NAMES):
+            raise SetupError(f"{name}:{number}: {fault[0]}", fault[1])
+    # Without it, a repair would not know what to repair.
+    return text if "task" in templates.references(text) else f"{text.rstrip()}\n\n{{{{task}}}}\n"
+
+
+def prompt(project: Project, item: Item, work: Work, red: Failure | None = None) -> str:
+    config = project.config
+    values = {
+        "id": item.id,
+        "title": item.title,
+        "motivation": _section("Why", item.texts("motivation")),
+        "acceptance": _section("Done when", item.texts("acceptance")),
+        "notes": _section("Notes", item.texts("notes")),
+        "failures": _earlier_failures(project, item),
+        "conventions": conventions(project, work.base),
+        "gate": fenced("\n".join(filter(None, [config.gate, item.check]))),
+        "protected": ", ".join([".ua/", "workflows/", ".workbuddy/", "CI configuration", *protect.chosen(config)]),
+        "task": _task(work, red),
+    }
+    text = template(project)
+    for name in (name for name, value in values.items() if not value):
+        text = re.sub(rf"^\{{\{{\s*{name}\s*\}}\}}\s*\n", "", text, flags=re.MULTILINE)
+    return templates.fill(text, values).rstrip() + "\n"
+
+
+def conventions(project: Project, commit: str) -> str:
+    present = [path for path in CONVENTIONS if project.repo.objects.id(f"{commit}:{path}")]
+    return f"Read and follow {', '.join(present)}." if present else "Follow the style of the code around yours."
+
+
+def resolving(conflicts: Sequence[str]) -> str:
+    return (
+        "## Now: resolve a conflict\n\n"
+        "Other work has landed, and merging with it left conflicts in these files. "
+        "Keep the intent of both sides, and remove every conflict marker.\n\n" + fenced("\n".join(conflicts))
+    )
+
+
+def fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _task(work: Work, red: Failure | None) -> str:
+    if work.due == "resolve":
+        return resolving(work.conflicts)
+    if work.failure:
+        return (
+            "## Now: repair\n\nYour first attempt is in the files, and was refused. "
+            f"You have one more. It failed at {_quoted(work.failure)}"
+        )
+    if red:
+        return f"## Take care\n\nThe repository is failing before your change, at {_quoted(red)}"
+    return ""
+
+
+def _quoted(failure: Failure) -> str:
+    return f"{failure}.\n\n{fenced(failure.output)}" if failure.output else f"{failure}."
+
+
+def _section(heading: str, texts: Sequence[str]) -> str:
+    body = texts[0] if len(texts) == 1 else "\n".join(f"- {text}" for text in texts)
+    return f"## {heading}\n\n{body}" if body.strip() else ""
+
+
+def _earlier_failures(project: Project, item: Item) -> str:
+    quotes = []
+    for name in re.findall(r"\(transcript ([\w-]+)\)", "\n".join(item.texts("notes")))[-2:]:
+        if output := transcript.facts(project.repo, name).get("output"):
+            quotes.append(f"Transcript {name} ended with:\n\n{fenced(output)}")
+    return "## Earlier failures\n\n" + "\n\n".join(quotes) if quotes else ""

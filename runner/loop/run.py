@@ -1,0 +1,106 @@
+"""`ua loop` from start to end: the lock, the checks, the wake and the record of it."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from runner.backlog.item import Item
+from runner.core import config
+from runner.core.errors import SetupError, UaError
+from runner.core.notify import notify_once, settled
+from runner.core.project import Project, open_project
+from runner.core.repo import Repo
+from runner.loop import choose, journal, preflight, prompt
+from runner.loop.crew import Crew
+from runner.loop.lock import Lock
+from runner.loop.outcome import End
+from runner.loop.tidy import tidy
+from runner.loop.wake import Orders, Wake
+from runner.stable import edits
+from runner.stable.branch import Stable
+from runner.stable.remote import Refused
+from runner.stable.scribe import Scribe
+
+log = logging.getLogger(__name__)
+
+
+def run_loop(repo: Repo, here: bool, wait: bool, orders: Orders) -> str:
+    """Returns a summary. Raises `Held` if another loop is alive."""
+    project = open_project(repo, here)
+    lock = Lock(repo, project.config.lock_stale_after)
+    if not project.remote:
+        Stable(project).base()
+        preflight.check_definitions(project)
+    with lock.held(wait, orders.finish, lost=orders.stop):
+        started = time.time()
+        try:
+            stable = fetched(repo, here, lock.check)
+            summary = _wake(stable, orders, started)
+        except UaError as error:
+            lock.check()
+            _record_failure(project, error)
+            raise
+        journal.end(repo, summary, 0)
+        settled(project, "halt")
+    return summary
+
+
+def fetched(repo: Repo, here: bool, fence: Callable[[], None] = lambda: None) -> Stable:
+    """Stable as the remote has it, under the definitions that the fetch brought."""
+    first = Stable(open_project(repo, here))
+    first.fetch()
+    stable = Stable(open_project(repo, here), fence)
+    if (stable.project.remote, stable.branches) != (first.project.remote, first.branches):
+        stable.fetch()
+    return stable
+
+
+def _wake(stable: Stable, orders: Orders, started: float) -> str:
+    _check(stable)
+    preface = journal.begin(stable.repo, stable.records.log(stable.tip()))
+    if preface:
+        log.warning(preface.removesuffix("; "))
+    wake = Wake(Crew(stable, orders.stop), orders, preface, started)
+    try:
+        reason = wake.run()
+    finally:
+        if not orders.stop.is_set():
+            with suppress(UaError, OSError):  # tidying must not hide why the wake ended
+                tidy(stable)
+    tally = [f"{wake.ends[end]} {end}" for end in End if wake.ends[end]]
+    cost = [f"${wake.crew.meter.spent:.2f}"] if wake.crew.meter.spent else []
+    return f"{', '.join([*tally, *cost])}; {reason}" if tally else reason
+
+
+def _check(stable: Stable) -> None:
+    stable.base()
+    stable.project.mention_passed_over(config.PATH, prompt.PATH)
+    preflight.check_definitions(stable.project)
+    Scribe(stable).check_identity()
+    Scribe(stable).check_signing()
+    backlog = edits.live(stable)
+    try:
+        edits.mention_unseen(stable)
+    except SetupError as error:
+        if not backlog.items:
+            raise
+        log.warning(f"your checkout's backlog is broken, and was passed over: {error}")  # it may be mid-edit
+
+
+def _record_failure(project: Project, error: UaError) -> None:
+    with suppress(UaError, OSError):
+        journal.end(project.repo, error.message, error.exit_code)
+        if isinstance(error, SetupError | Refused):
+            notify_once(project, "halt", f"The loop cannot run: {error.message}", occasion=error.message)
+
+
+def plan(repo: Repo, here: bool, orders: Orders) -> tuple[Stable, list[Item]]:
+    """What a wake would take up, in order. No agent or gate runs, and no branch moves."""
+    stable = fetched(repo, here)
+    _check(stable)
+    backlog = edits.live(stable)
+    preflight.check_programs(stable.project, stable.base())
+    if orders.item:
+        return stable, [choose.require_ready(backlog, orders.item)]
+    return stable, choose.in_order(backlog, stable.records.log(stable.tip()))[: orders.max_rounds]

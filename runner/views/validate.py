@@ -1,0 +1,55 @@
+"""`ua validate`: checking the checkout's own files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from runner.backlog import backlog
+from runner.core import config, files, schemas
+from runner.core.errors import SetupError
+from runner.core.project import open_project
+from runner.core.repo import Repo
+from runner.core.text import suggest
+from runner.loop import prompt
+
+
+@dataclass(frozen=True)
+class Checked:
+    path: str
+    error: str = ""
+    warnings: list[str] = field(default_factory=list)
+
+
+def validate(repo: Repo) -> list[Checked]:
+    checks: dict[str, Callable[[Repo, bytes], list[str]]] = {
+        config.PATH: _config,
+        backlog.PATH: _backlog,
+        prompt.PATH: _prompt,
+    }
+    results = []
+    for path, check in checks.items():
+        if (data := files.read(repo.root / path)) is not None:
+            try:
+                results.append(Checked(path, warnings=check(repo, data)))
+            except SetupError as error:
+                results.append(Checked(path, str(error)))
+    if not results:
+        raise SetupError("there is nothing to validate here", "run `ua init`")
+    return results
+
+
+def _config(repo: Repo, _: bytes) -> list[str]:
+    settings = open_project(repo, here=True).config
+    return [f"the loop needs `{key}`" for key in ("gate", "agent") if not getattr(settings, key)]
+
+
+def _backlog(_: Repo, data: bytes) -> list[str]:
+    known = schemas.schema("backlog")["$defs"]["item"]["properties"]
+    own = {key: item.id for item in backlog.parse(data).items.values() for key in item.fields if key not in known}
+    return [
+        f"item {item!r}: ua does not read {key!r}; {hint}" for key, item in own.items() if (hint := suggest(key, known))
+    ]
+
+
+def _prompt(_: Repo, data: bytes) -> list[str]:
+    prompt.checked(data, prompt.PATH)
+    return []
