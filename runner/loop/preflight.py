@@ -9,10 +9,10 @@ from runner.backlog.item import Item
 from runner.core.errors import SetupError
 from runner.core.process import Command, run
 from runner.core.project import Project
+from runner.core.shell import commands, scripts
 from runner.iterations import subjects
 from runner.loop import prompt
 from runner.loop.crew import Worker
-from runner.loop.protect import commands, scripts
 from runner.stable.scribe import message
 
 # After one of these, the rest of a line may find programs that cannot be found from here.

@@ -2,10 +2,8 @@
 
 import json
 import re
-import shlex
 import tomllib
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from pathspec import GitIgnoreSpec
@@ -15,6 +13,7 @@ from runner.core.config import Config
 from runner.core.documents import decode
 from runner.core.errors import SetupError
 from runner.core.repo import Repo
+from runner.core.shell import commands, scripts
 from runner.core.text import listing, one_line
 
 ALWAYS = ("/.ua", "/workflows", "/.workbuddy")
@@ -39,33 +38,7 @@ _DEFINED_BY = {
     "cargo": ("/.cargo",),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), ("package.json#scripts", "/.npmrc")),
 }
-_INTERPRETER = re.compile(r"(ba|da|z)?sh|python[\d.]*|node|ruby|perl|pwsh")
 _SUBMODULE = "160000"
-
-
-def commands(line: str) -> list[list[str]]:
-    """The words of each simple command in a shell line, less leading assignments."""
-    lexer = shlex.shlex(line.replace("\\\n", " ").replace("\n", " ; "), posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    found: list[list[str]] = [[]]
-    with suppress(ValueError):
-        for word in lexer:
-            if word in ("&&", "||", ";", "|", "(", ")"):
-                found.append([])
-            elif found[-1] or not re.match(r"\w+=", word):
-                found[-1].append(word)
-    return [words for words in found if words]
-
-
-def scripts(words: list[str]) -> list[str]:
-    """The repository's own programs that a simple command runs."""
-    program, *arguments = words
-    if _INTERPRETER.fullmatch(program.rpartition("/")[2]):
-        inline = {"-c", "-m"} & set(arguments[:2]) or (arguments[:1] == ["-e"] and not program.endswith("sh"))
-        named = [] if inline else [word for word in arguments if not word.startswith("-")][:1]
-    else:
-        named = [program] if "/" in program else []
-    return [path.removeprefix("./") for path in named if re.fullmatch(r"(\./)?(?!\.\.)[\w.][\w./ -]*", path)]
 
 
 def gate_files(gate: str) -> list[str]:
