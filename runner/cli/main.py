@@ -1,5 +1,6 @@
 """The `ua` command: which commands there are, and the one place where errors are shown."""
 
+import gc
 import importlib
 import os
 import sys
@@ -49,6 +50,7 @@ def ua() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the default, the collector takes a third of the time to read a long log
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(_run())

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from runner.core.git import GitError
 from runner.core.repo import Repo
 
 _FORMAT = ("--format=%H %at %s", "--no-show-signature", "--encoding=UTF-8")
@@ -23,10 +23,10 @@ def _commit(row: str) -> Commit:
 
 
 def walk(repo: Repo, *revisions: str) -> list[str]:
-    result = repo.git.attempt("log", *_FORMAT, *revisions, "--")
-    if result.code:
-        raise GitError(f"git log failed: {result.stderr}")
-    return result.stdout.decode(errors="replace").split("\n")[:-1]
+    # Into a file: on a pipe, git would flush for each commit, and stall whenever Python is busy.
+    with NamedTemporaryFile(prefix="ua-") as file:
+        repo.git("log", *_FORMAT, f"--output={file.name}", *revisions, "--")
+        return file.read().decode(errors="replace").split("\n")[:-1]
 
 
 class History:

@@ -1,0 +1,26 @@
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from scripts.benchmarks import lint, rounds, startup
+from scripts.benchmarks.rig import isolate, sh
+
+GROUPS = {"startup": startup.measure, "round": rounds.overhead, "backlog": rounds.large_backlog, "lint": lint.measure}
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(GROUPS)
+    if unknown := set(names) - set(GROUPS):
+        sys.exit(f"no such group: {', '.join(unknown)}; the groups are {', '.join(GROUPS)}")
+    git = sh(Path.cwd(), "git --version").strip()
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {git}\n")
+    for name in names:
+        with tempfile.TemporaryDirectory(prefix="ua-bench-") as folder:
+            isolate(Path(folder))
+            for ratio in GROUPS[name](Path(folder)):
+                print(ratio, flush=True)
+
+
+main()
