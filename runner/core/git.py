@@ -98,14 +98,15 @@ class Conversation:
         self._turn = threading.Lock()
 
     @contextmanager
-    def say(self, request: bytes) -> Iterator[tuple[str, IO[bytes]]]:
-        """Yields the answer's first line, and the stream that holds the rest."""
+    def say(self, request: bytes, skip: int = 0) -> Iterator[tuple[str, IO[bytes]]]:
+        """Yields the answer's first line after `skip` others, and the stream that holds the rest."""
         with self._turn:
             handle, self._handle = self._handle or self._git.start(*self._args), None
             with suppress(BrokenPipeError):
                 handle.proc.stdin.write(request + b"\n")
                 handle.proc.stdin.flush()
-            line = handle.proc.stdout.readline()
+            for _ in range(skip + 1):
+                line = handle.proc.stdout.readline()
             if not line:
                 cause = handle.proc.stderr.read().decode(errors="replace").strip()
                 raise GitError(f"git {self._args[0]} failed: {cause}")

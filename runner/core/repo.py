@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.core.errors import SetupError
-from runner.core.git import Git, GitError, forget_inherited_repository, outwait_lock
+from runner.core.git import Conversation, Git, GitError, forget_inherited_repository, outwait_lock
 from runner.core.objects import Objects
 
 
@@ -37,6 +37,7 @@ class Repo:
         self.root, self.git_dir, self.common = Path(root), Path(git_dir), Path(common)
         self.git = Git(self.root)
         self.objects = Objects(self.git, hashlib.new(self.object_format).digest_size)
+        self._mover = Conversation(self.git, "update-ref", "-m", "ua", "--stdin")
 
     @cached_property
     def main_checkout(self) -> Path:
@@ -99,18 +100,19 @@ class Repo:
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
         return dict(line.rsplit(" ", 1) for line in lines)
 
-    def move(self, moves: Iterable[Move], why: str) -> bool:
+    def move(self, moves: Iterable[Move]) -> bool:
         """Move all the refs or none. False means that one did not have its expected value."""
         moves = list(moves)
-        script = "".join(map(self._instruction, moves))
+        script = os.fsencode("".join(["start\n", *map(self._instruction, moves), "commit"]))
         while True:
-            result = self.git.attempt("update-ref", "-m", f"ua: {why}", "--stdin", input=script)
-            if not result.code:
-                return True
-            if any(m.old is not None and (self.objects.id(m.ref) or "") != m.old for m in moves):
-                return False
-            if not outwait_lock(result.stderr):
-                raise GitError(f"git update-ref failed: {result.stderr}")
+            try:
+                with self._mover.say(script, skip=1):
+                    return True
+            except GitError as error:
+                if any(m.old is not None and (self.objects.id(m.ref) or "") != m.old for m in moves):
+                    return False
+                if not outwait_lock(error.message):
+                    raise
 
     @staticmethod
     def _instruction(move: Move) -> str:

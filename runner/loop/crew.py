@@ -57,5 +57,5 @@ class Worker:
 
     def gate_stack(self, stack: Stack, transcript: Transcript, check: str = "", pinned: str = "") -> Failure | None:
         if stack.candidate != pinned:  # `git gc --prune=now` would remove a commit that no ref holds
-            self.crew.repo.move([Move(f"{GATING}/{self.gate.checkout.path.name}", stack.candidate)], "gate")
+            self.crew.repo.move([Move(f"{GATING}/{self.gate.checkout.path.name}", stack.candidate)])
         return self.gate.run(stack.candidate, replace(transcript, cancel=stack.stale), check)

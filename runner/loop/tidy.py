@@ -24,7 +24,7 @@ def tidy(stable: Stable) -> None:
     expired = [ref for made, ref in map(str.split, attempts) if int(made) < oldest]
     if unwanted := [*expired, *spent_refs(stable), *repo.refs(GATING)]:
         with suppress(GitError):  # git may be packing refs; the next wake will do it
-            repo.move([Move(ref, None) for ref in unwanted], "tidy")
+            repo.move([Move(ref, None) for ref in unwanted])
     # Plumbing never starts this by itself. Without cruft packs, ua's scratch objects would stay loose.
     repo.git.attempt("-c", "gc.cruftPacks=true", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 

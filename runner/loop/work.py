@@ -58,7 +58,7 @@ def keep(repo: Repo, work: Work) -> str:
     without_output = replace(work, failure=work.failure and replace(work.failure, output=""))
     message = f"candidate\n\n{json.dumps(asdict(without_output))}"
     commit = repo.objects.scratch_commit(work.tree, work.base, message=message)
-    repo.move([Move(_ref(work.item_id), commit)], "keep work")
+    repo.move([Move(_ref(work.item_id), commit)])
     return commit
 
 
@@ -80,7 +80,7 @@ def shelve(repo: Repo, work: Work, transcript_id: str) -> str:
     """Keep work that will not land, for a person to look at. Returns its ref."""
     ref = f"{ATTEMPTS}/{transcript_id}"
     commit = repo.objects.scratch_commit(work.tree, work.base, message=f"attempt at {work.item_id}")
-    repo.move([Move(ref, commit)], "keep an attempt")
+    repo.move([Move(ref, commit)])
     return ref
 
 

@@ -127,7 +127,7 @@ class Stable:
         for patience in (0.2, 1, None):
             refusal = remote.push(self.repo, name, new, moved, forced=self.branches.probe)
             if refusal is None:
-                self.repo.move([Move(self.project.ref(branch), new) for branch in moved], "push")
+                self.repo.move([Move(self.project.ref(branch), new) for branch in moved])
                 break
             self.fetch()
             if new != tip and self._reaches(self.tip(), new):
@@ -163,7 +163,7 @@ class Stable:
                 pulls.append(Path(checkout))
             elif commit != new:
                 self._say(f"{name} is checked out in {checkout}, so it stays where it is")
-        if moves and not self.repo.move(moves, "land"):
+        if moves and not self.repo.move(moves):
             return False
         for worktree in pulls:
             self._pull(worktree, new)
