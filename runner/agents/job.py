@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from runner.agents.call import call
 from runner.agents.checkout import Checkout
 from runner.agents.hooks import has_hook, run_hook
+from runner.agents.presets import PRESETS
+from runner.agents.presets.preset import Request
 from runner.agents.reply import Outcome, Reply
 from runner.agents.setup import prepare
 from runner.agents.transcript import Step, Transcript
@@ -21,6 +23,8 @@ class Job:
     prompt: str
     base: str  # the commit that the result is measured from
     start: str  # the tree to start from, which may hold earlier work
+    check: str = ""  # the item's own, which the agent may run as it may the gate
+    max_cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,9 @@ def execute(job: Job, config: Config, workspace: Checkout, transcript: Transcrip
     branches = {config.branches.stable: job.base}
     workspace.show(job.base, config.branches.probe, branches)
     env = {"UA_ITEM_ID": job.item_id, "UA_ATTEMPT": str(job.attempt), "UA_PURPOSE": job.purpose}
-    reply, step = call(config.require_agent(), job.prompt, workspace.path, config.agent_timeout, transcript, env)
+    agent = config.require_agent()
+    request = Request(job.prompt, workspace.path, config.agent_timeout, [config.gate, job.check], job.max_cost)
+    reply, step = call(agent, request, transcript, **env)
 
     def result(tree: str, failure: Failure | None = None) -> Result:
         return Result(reply, tree, step.exit.seconds, failure)
@@ -66,6 +72,8 @@ def execute(job: Job, config: Config, workspace: Checkout, transcript: Transcrip
     if not workspace.intact:
         return result(job.start, Failure("agent", "its workspace was deleted"))
     try:
+        if agent.preset and (litter := PRESETS[agent.preset].litter):
+            workspace.git("clean", "-fdq", "--", *litter)
         tree = workspace.snapshot(leave_out=prepared.unignored)
     except GitError as error:
         return result(job.start, Failure("agent", "it left files that git cannot add", error.message))

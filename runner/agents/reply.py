@@ -1,7 +1,13 @@
 """How a call of an agent ended."""
 
+import json
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
+
+MAX_ANSWER = 2**18  # of a message, in which JSON is looked for
 
 
 class Outcome(StrEnum):
@@ -9,6 +15,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     TIMED_OUT = "timed out"
     STOPPED = "stopped"
+    CAPPED = "reached the cost cap"
     LIMITED = "limited"
     LOGIN = "login needed"
     DOWN = "unavailable"
@@ -30,3 +37,13 @@ class Reply:
     tokens: int | None = None
     cost: float | None = None  # US dollars
     resets_at: float | None = None  # of a limit, in epoch seconds
+
+    @property
+    def json(self) -> dict[str, Any] | None:
+        """The last JSON object in the message, whatever prose or fences stand around it."""
+        text, found, end = self.message[-MAX_ANSWER:], None, 0
+        for opening in re.finditer(r'\{\s*"', text):
+            if opening.start() >= end:
+                with suppress(ValueError, RecursionError):
+                    found, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
+        return found

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from runner.backlog import breaker
-from runner.backlog.backlog import PATH, Backlog
+from runner.backlog.backlog import PATH, Backlog, parse
 from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, STATUSES, Item, as_id
 from runner.backlog.merge import merge
 from runner.cli import options, show
@@ -179,6 +179,16 @@ def reopen(ids: tuple[str, ...], reason: str | None) -> None:
         return breaker.reopened(item, [line.result for line in stable.records.log(stable.tip()).of(item.id)])
 
     _set_status(stable, "reopen", ids, OPEN, reopened, reason)
+
+
+@command.command("merge-driver")
+@click.argument("paths", metavar="ANCESTOR CURRENT OTHER", nargs=3, type=click.Path(exists=True, path_type=Path))
+def merge_driver(paths: tuple[Path, Path, Path]) -> None:
+    """Merge three backlogs by id and field, into CURRENT. Git calls this after `ua init --merge-driver`."""
+    sides = zip(paths, ("the ancestor's", "this branch's", "the other branch's"), strict=True)
+    ancestor, current, other = (parse(path.read_bytes(), f"{side} {PATH}") for path, side in sides)
+    merged = current.holding(merge(ancestor, other, current).items.values())
+    paths[1].write_bytes(parse(merged.data, f"the merged {PATH}").data)
 
 
 def _set_status(

@@ -17,7 +17,8 @@ from runner.views import init
 @click.command("init", cls=options.Command)
 @click.option("--gate", metavar="COMMAND", help="The command that every change must pass.")
 @click.option("--agent", metavar="AGENT", help=f"One of {', '.join(init.PRESETS)}, or a command of your own.")
-def command(gate: str | None, agent: str | None) -> None:
+@click.option("--merge-driver", is_flag=True, help="Let your own git merges take the backlog by id and field.")
+def command(gate: str | None, agent: str | None, merge_driver: bool) -> None:
     """Set up this repository.
 
     Proposes a gate and an agent from what it finds. It overwrites nothing and commits nothing.
@@ -33,11 +34,16 @@ def command(gate: str | None, agent: str | None) -> None:
     rows = {
         "gate": settings.gate,
         "setup": settings.setup,
-        "agent": settings.agent and (settings.agent.command or settings.agent.name),
+        "agent": settings.agent and settings.agent.line,
         "protect": ", ".join(chosen(settings)),
     }
     show.say()
     show.table(["", ""], [(key, value) for key, value in rows.items() if value])
+    if merge_driver:
+        init.install_merge_driver(repo)
+        show.say("\nIn this clone, git now merges the backlog by id and field, and the log as a union.")
+    elif init.DRIVER not in repo.settings:
+        show.say("\nTo spare your own merges conflicts in the backlog: ua init --merge-driver")
     if (repo.root / log.PATH).exists() and repo.commit("HEAD"):
         _lint(project)
     push = f" && git push {project.remote} {settings.branches.base}" if project.remote else ""

@@ -63,7 +63,7 @@ def _plan(orders: "Orders") -> None:
     stable, items = plan(options.repo(), options.wants_here(), orders)
     config, agent = stable.project.config, stable.project.config.require_agent()
     where = f"{stable.name} on {stable.project.remote}" if stable.project.remote else f"{stable.name}, with no remote"
-    show.table(["", ""], [("agent", agent.command or agent.name), ("gate", config.gate), ("lands on", where)])
+    show.table(["", ""], [("agent", agent.line), ("gate", config.gate), ("lands on", where)])
     show.say()
     if items:
         show.table(["NEXT", "ID", "TITLE"], [(n, item.id, item.title) for n, item in enumerate(items, 1)])

@@ -16,6 +16,7 @@ COMMANDS = {
         "demo": "Watch the loop work in a scratch repository.",
         "init": "Set up this repository.",
         "validate": "Check the configuration and the backlog.",
+        "doctor": "Check all that an unattended loop needs.",
     },
     "The loop": {
         "backlog": "List and change the work to do.",

@@ -12,7 +12,7 @@ from runner.core.text import one_line, printable
 
 COLOURS = {
     **dict.fromkeys(("done", "landed", "merged", "green", "ok"), "green"),
-    **dict.fromkeys(("aborted", "blocked", "failed", "red", "rejected"), "red"),
+    **dict.fromkeys(("aborted", "blocked", "failed", "red", "refused", "rejected"), "red"),
     **dict.fromkeys(("waiting", "spared", "withdrawn", "deferred", "unfinished", "warning"), "yellow"),
     "cancelled": "bright_black",
 }

@@ -29,6 +29,11 @@ class Agent:
     def name(self) -> str:
         return self.preset or "command"
 
+    @property
+    def line(self) -> str:
+        """What starts it, less a preset's arguments."""
+        return self.command or self.name
+
 
 @dataclass(frozen=True)
 class Branches:

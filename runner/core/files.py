@@ -24,6 +24,13 @@ def replace(path: Path, data: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def add_lines(path: Path, *lines: str) -> None:
+    """Add those that the file lacks."""
+    present = (read(path) or b"").splitlines()
+    if missing := [line.encode() for line in lines if line.encode() not in present]:
+        replace(path, b"\n".join([*present, *missing, b""]))
+
+
 def read(path: Path) -> bytes | None:
     try:
         return path.read_bytes()

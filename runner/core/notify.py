@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from runner.core.errors import SetupError
 from runner.core.project import Project
@@ -13,13 +13,14 @@ log = logging.getLogger(__name__)
 SENT = "notices.json"
 
 
-def send(urls: Iterable[str], title: str, body: str) -> bool:
+def sender(urls: Iterable[str]) -> Callable[[str, str], bool]:
+    """A function that sends a title and a plain text, and tells whether they were delivered."""
     import apprise
 
-    sender = apprise.Apprise()
-    if not all(sender.add(url) for url in urls):
+    services = apprise.Apprise()
+    if not all(services.add(url) for url in urls):
         raise SetupError("a notification URL is not one that Apprise knows", "see https://appriseit.com/services")
-    return bool(sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
+    return lambda title, body: bool(services.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
 
 
 def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> None:
@@ -29,7 +30,7 @@ def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> 
         return
     try:
         urls = map(Secrets(project.config.secrets, repo.root).fill, project.config.notify)
-        delivered = send(urls, f"ua: {repo.main_checkout.name}", text)
+        delivered = sender(urls)(f"ua: {repo.main_checkout.name}", text)
     except SetupError as error:
         log.warning(f"no notification was sent: {error}")
         return

@@ -5,6 +5,7 @@ import secrets
 import selectors
 import signal
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +20,9 @@ from runner.core.clock import span
 # Every child carries a mark in its environment. A child can leave its group, its session and its parent,
 # but the mark goes with it, so it is found even after the ua that started it was killed.
 TAG = secrets.token_hex(8)
+UA = (sys.executable, "-P", "-m", "runner")  # this very ua, whatever is on PATH or in the working folder
 GRACE = 3.0  # seconds between asking a process to end and killing it
+NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a program that it may not run, or cannot find
 _POLL = 0.02
 
 Sink = Callable[[bytes], object]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from runner.agents.checkout import Checkout, claim
 from runner.agents.job import Failure, Job, Result, execute
+from runner.agents.reply import Outcome
 from runner.agents.transcript import Transcript
 from runner.core.repo import Move
 from runner.core.secrets import Secrets
@@ -51,8 +52,8 @@ class Worker:
         log.info(activity, extra={"worker": self.number})
 
     def execute(self, job: Job, transcript: Transcript) -> Result:
-        result = execute(job, self.crew.config, self.workspace, transcript)
-        self.crew.meter.add(result.reply.cost)
+        result = execute(replace(job, max_cost=self.crew.meter.left), self.crew.config, self.workspace, transcript)
+        self.crew.meter.add(result.reply.cost, capped=result.reply.outcome == Outcome.CAPPED)
         return result
 
     def gate_stack(self, stack: Stack, transcript: Transcript, check: str = "", pinned: str = "") -> Failure | None:

@@ -37,6 +37,12 @@ def end(repo: Repo, reason: str, exit_code: int) -> None:
     transact(repo, f"wake ended: {reason}", lambda state: state.put(LAST, state.get(LAST, {}) | ending))
 
 
+def last(repo: Repo) -> dict[str, Any]:
+    """The last wake: `started_at`, and once it is over `ended_at`, `reason` and `exit_code`."""
+    wake: dict[str, Any] = State(repo).get(LAST, {})
+    return wake
+
+
 def paused(repo: Repo) -> dict[str, Any] | None:
     switch: dict[str, Any] | None = State(repo).get(PAUSED)
     return switch

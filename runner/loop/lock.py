@@ -18,7 +18,6 @@ from runner.core.text import count
 from runner.loop.lockfile import PATH, Holder, holder
 
 log = logging.getLogger(__name__)
-_IGNORED = f"/{PATH}*"
 
 
 class Held(Exception):
@@ -71,7 +70,7 @@ class Lock:
                 if (other := holder(self._repo.main_checkout)) and other.alive(self._stale_after):
                     return other
                 earlier = files.read(self._last_taker)
-                self._ignore()
+                files.add_lines(self._repo.common / "info/exclude", f"/{PATH}*")
                 self._started_at = int(time.time())
                 files.replace(self._last_taker, process.TAG)
                 self._write()
@@ -98,9 +97,3 @@ class Lock:
                     lost.set()
                     return
                 self._write()
-
-    def _ignore(self) -> None:
-        exclude = self._repo.common / "info/exclude"
-        rules = files.read(exclude) or b""
-        if _IGNORED.encode() not in rules.splitlines():
-            files.replace(exclude, b"\n".join([*rules.splitlines(), _IGNORED.encode(), b""]))

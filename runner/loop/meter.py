@@ -8,10 +8,16 @@ class Meter:
         self.cap = cap
         self.spent = 0.0
         self._dearest: float | None = None  # of one call; None until a call has ended
+        self._capped = False  # an agent stopped itself at the cap
         self._lock = threading.Lock()
 
-    def add(self, cost: float | None) -> None:
+    @property
+    def left(self) -> float | None:
+        return None if self.cap is None else self.cap - self.spent
+
+    def add(self, cost: float | None, capped: bool) -> None:
         with self._lock:
+            self._capped |= capped
             self.spent += cost or 0
             self._dearest = max(self._dearest or 0, cost or 0)
 
@@ -19,6 +25,6 @@ class Meter:
         """May one more call start, if `besides` others may each cost as much as the dearest so far?"""
         if self.cap is None:
             return True
-        if besides and self._dearest is None:
+        if self._capped or (besides and self._dearest is None):
             return False
         return self.spent + besides * (self._dearest or 0) < self.cap

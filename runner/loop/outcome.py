@@ -12,6 +12,8 @@ class End(StrEnum):
     SPARED = "spared"  # it failed, but so does stable
     WITHDRAWN = "withdrawn"  # the item was closed meanwhile
     DEFERRED = "deferred"  # the agent is unavailable, or the cost cap is used; the work is kept
+    PROPOSED = "proposed"  # an empty backlog was refilled
+    REFUSED = "refused"  # or the agent's proposal would not do
 
 
 @dataclass(frozen=True)

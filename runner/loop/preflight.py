@@ -40,7 +40,7 @@ def check_definitions(project: Project) -> None:
 
 def check_programs(project: Project, commit: str) -> None:
     config, agent = project.config, project.config.require_agent()
-    check_installed(project, commit, "agent", agent.command or agent.name)
+    check_installed(project, commit, "agent", agent.line)
     check_installed(project, commit, "setup", config.setup)
     check_installed(project, commit, "gate", config.gate)
 

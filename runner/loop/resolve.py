@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from runner.agents.job import Failure, Job
-from runner.agents.reply import UNAVAILABLE
+from runner.agents.reply import UNAVAILABLE, Outcome
 from runner.agents.transcript import Transcript
 from runner.core.repo import Repo
 from runner.core.text import listing, one_line
@@ -60,6 +60,8 @@ def _resolve(worker: Worker, transcript: Transcript, stack: Stack, name: str, ta
     told = "\n\n".join([task, resolving(stack.conflicts), rules, fenced(crew.config.gate)]) + "\n"
     result = worker.execute(Job("resolve", name, 1, told, stack.parent, stack.tree), transcript)
     transcript.check_stop()
+    if result.reply.outcome == Outcome.CAPPED:
+        return Failure(NO_AGENT, "the cost cap is used")
     if result.reply.outcome in UNAVAILABLE:
         return Failure(NO_AGENT, f"it is {result.reply.outcome.state}")
     if result.tree == stack.tree and not result.failure:

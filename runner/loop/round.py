@@ -8,7 +8,7 @@ from typing import Any
 
 from runner.agents import transcript as transcripts
 from runner.agents.job import Failure, Job
-from runner.agents.reply import UNAVAILABLE
+from runner.agents.reply import UNAVAILABLE, Outcome
 from runner.backlog import breaker
 from runner.backlog.item import BLOCKED, OPEN, Item
 from runner.core import clock
@@ -67,7 +67,7 @@ class Round:
         red = self.health.known(work.base)
         told = prompt(self.crew.project, self.item, work, red.failure if red else None)
         result = self.worker.execute(
-            Job(work.due, work.item_id, work.attempt, told, work.base, work.tree), self.transcript
+            Job(work.due, work.item_id, work.attempt, told, work.base, work.tree, self.item.check), self.transcript
         )
         self._keep(tree=result.tree, spent=work.spent.plus(result), due=work.due if result.failure else None)
         self.transcript.check_stop()
@@ -76,7 +76,7 @@ class Round:
                 self._ending(End.DEFERRED, f"the agent is {result.reply.outcome.state}"),
                 unavailable=result.reply,
             )
-        return result.failure
+        return self.implement() if result.reply.outcome == Outcome.CAPPED and self.crew.meter.cap else result.failure
 
     def inspect(self) -> Failure | None:
         work = self.work

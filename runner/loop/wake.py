@@ -17,7 +17,7 @@ from runner.core import clock, config
 from runner.core.errors import Interrupted, UaError, Unavailable
 from runner.core.notify import notify_once, settled
 from runner.core.text import count, listing
-from runner.loop import choose, journal, preflight
+from runner.loop import choose, ideas, journal, preflight
 from runner.loop.crew import Crew, Worker
 from runner.loop.outcome import End, Ending
 from runner.loop.red import TRIES_IN_A_WAKE, Health
@@ -28,7 +28,6 @@ from runner.loop.work import fingerprint
 log = logging.getLogger(__name__)
 TRIPS_IN_A_WAKE = 3
 LOOK_AGAIN = 10  # seconds between looks at the backlog, while a worker is idle and others are not
-SHORTEST_WAIT = 2  # for a limit to reset, so that a stale reset time cannot make the loop spin
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,14 @@ class Wake:
             return f"{config.PATH} has changed; the next wake uses the new one"
         self.sync(self.idle[0])
         tip = self.stable.tip()
+        if not self.rounds and (self.wants_idea(tip) or self.candidates(tip)):
+            preflight.check_programs(self.crew.project, tip)
         if self.health.was_red(tip):
             self.health.test(tip, self.idle[0])
+        if self.wants_idea(tip):
+            if self.note(ideas.propose(self.idle[0], tip)).end != End.PROPOSED:
+                return "the backlog is empty, and could not be refilled"
+            tip = self.stable.tip()
         for item in self.candidates(tip):
             if not self.idle or not self.crew.meter.allows(besides=len(self.running)):
                 return ""
@@ -118,6 +123,11 @@ class Wake:
         if self.orders.item and self.rounds:
             return f"it was asked for {self.orders.item} alone"
         return "" if self.running else choose.why_idle(self.stable.backlog(tip))
+
+    def wants_idea(self, tip: str) -> bool:
+        if not self.config.directions or self.running or self.orders.item or self.health.known(tip):
+            return False
+        return not self.stable.backlog(tip).ready()
 
     def candidates(self, tip: str) -> list[Item]:
         backlog, history = self.stable.backlog(tip), self.stable.records.log(tip)
@@ -134,8 +144,6 @@ class Wake:
         return list(islice(ready, max(0, room)))
 
     def start(self, pool: ThreadPoolExecutor, item: Item, tip: str) -> None:
-        if not self.rounds:
-            preflight.check_programs(self.crew.project, tip)
         preflight.try_subjects(self.idle[0], item, all_kinds=not self.rounds)
         worker = self.idle.pop(0)
         self.running[pool.submit(Round(worker, self.health, item, tip, self.preface).play)] = worker, item
@@ -149,16 +157,19 @@ class Wake:
         self.idle = sorted([*self.idle, worker], key=lambda idle: idle.number)
         if error := future.exception():
             self.error = self.error or error
-            return
-        ending = future.result()
+        elif self.note(future.result()).unavailable:
+            self.rounds -= 1
+
+    def note(self, ending: Ending) -> Ending:
         self.ends[ending.end] += 1
         self.orders.report(ending)
         if ending.unavailable:
-            self.unavailable, self.rounds = ending.unavailable, self.rounds - 1
+            self.unavailable = ending.unavailable
         elif ending.end != End.DEFERRED and not self.unavailable:
             settled(self.crew.project, "login")
         if ending.failures and ending.failures % breaker.TRIPS_AT == 0:
             self.trip(ending)
+        return ending
 
     def trip(self, ending: Ending) -> None:
         self.tripped.append(ending.item_id)
@@ -180,7 +191,7 @@ class Wake:
         resets_at = self.unavailable and self.unavailable.resets_at
         if not resets_at or self.error or self.breaker_stops:
             return False
-        until = max(resets_at, time.time() + SHORTEST_WAIT)
+        until = max(resets_at, time.time() + 2 ** self.ends[End.DEFERRED])  # a stale time must not make it spin
         if until >= self.deadline:
             return False
         log.info(f"waiting {clock.span(until - time.time())} for the agent's usage limit to reset")

@@ -31,9 +31,17 @@ def fetch(repo: Repo, remote: str, branches: Sequence[str]) -> None:
     raise Unavailable(f"cannot reach {remote}", f"nothing is lost; check with `git fetch {remote}`", result.stderr)
 
 
-def push(repo: Repo, remote: str, commit: str, branches: Sequence[str], forced: str) -> str | None:
+def push(
+    repo: Repo, remote: str, commit: str, branches: Sequence[str], forced: str, dry_run: bool = False
+) -> str | None:
     """Move all the branches or none. Returns git's reason if none moved."""
     specs = [*(f"{commit}:refs/heads/{name}" for name in branches), f"+{commit}:refs/heads/{forced}"]
-    options = ["--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no"]
+    options = [
+        "--quiet",
+        "--atomic",
+        "--no-follow-tags",
+        "--recurse-submodules=no",
+        *(["--dry-run", "--no-verify"] if dry_run else []),
+    ]
     result = repo.git.attempt("push", *options, remote, *specs, timeout=TIMEOUT)
     return result.stderr if result.code else None

@@ -2,16 +2,18 @@
 
 import json
 import re
+import shlex
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from runner.backlog import backlog
-from runner.core import config, files, schemas
+from runner.core import config, files, process, schemas
 from runner.core.errors import SetupError
 from runner.core.project import default_base
 from runner.core.repo import Repo
+from runner.iterations import log
 from runner.loop.protect import gate_files
 
 PRESETS: list[str] = schemas.schema("config")["$defs"]["preset"]["enum"]
@@ -21,6 +23,7 @@ _NODE = {
     "bun.lock": ("bun", "bun install --frozen-lockfile"),
     "package-lock.json": ("npm", "npm ci"),
 }
+DRIVER = "merge.ua-backlog.driver"
 _TARGETS = ("check", "ci", "verify", "test")
 
 
@@ -116,6 +119,12 @@ def _base(repo: Repo) -> str:
 def _yaml(text: str) -> str:
     plain = re.fullmatch(r"[\w./][\w./ &=-]*[\w/]", text) and text.lower() != "null"
     return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def install_merge_driver(repo: Repo) -> None:
+    """Git takes no driver from a repository's files, so this is set in the clone alone."""
+    repo.git("config", DRIVER, f"{shlex.join(process.UA)} backlog merge-driver %O %A %B")
+    files.add_lines(repo.common / "info/attributes", f"/{backlog.PATH} merge=ua-backlog", f"/{log.PATH} merge=union")
 
 
 def create(repo: Repo, gate: str | None, agent: str | None) -> dict[str, bool]:

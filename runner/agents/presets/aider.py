@@ -1,0 +1,42 @@
+"""Aider. It prints text only, and exits 0 whatever became of the call."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from runner.agents.presets.preset import Options, Preset, Request, total
+from runner.agents.presets.trouble import trouble
+from runner.agents.reply import Outcome, Reply
+
+_OFF = ("auto-commits", "dirty-commits", "gitignore", "analytics", "check-update", "pretty", "detect-urls")
+_USAGE = re.compile(r"^Tokens: (\S+) sent,[^.]*?(?:\.\d[^.]*?)*(\S+)\s+received\.(?:\s+Cost:\s+\S+\s+message,\s+\$([\d.]+)\s+session\.)?", re.M)  # fmt: skip
+_ERROR = re.compile(r"^litellm\.\w+", re.M)
+
+
+def _options(_: Request, prompt_file: Path) -> Options:
+    return {"--message-file": [str(prompt_file)], "--yes-always": [], **{f"--no-{name}": [] for name in _OFF}}
+
+
+def read(stdout: str, code: int) -> Reply | None:
+    if "Aider v" not in stdout:
+        return None
+    usages = list(_USAGE.finditer(stdout))  # one follows each answer of the model
+    after = stdout[usages[-1].end() :] if usages else stdout
+    if errors := list(_ERROR.finditer(after)):
+        reply = trouble(" ".join(after[errors[-1].start() :].split()))
+    elif usages:
+        answer = stdout[usages[-2].end() if usages[1:] else 0 : usages[-1].start()]
+        message = answer if usages[1:] else answer.strip().partition("\n\n")[2]  # less the banner
+        reply = Reply(Outcome.FAILED if code else Outcome.FINISHED, message.strip())
+    else:
+        reply = Reply(Outcome.FAILED, after.strip())
+    tokens = total(*(_number(usage[group]) for usage in usages for group in (1, 2)))
+    return replace(reply, tokens=tokens, cost=float(usages[-1][3]) if usages and usages[-1][3] else None)
+
+
+def _number(text: str) -> int | None:
+    found = re.fullmatch(r"(\d+(?:\.\d+)?)(k?)", text)
+    return round(float(found[1]) * (1000 if found[2] else 1)) if found else None
+
+
+AIDER = Preset(["aider"], _options, read, litter=[".aider*"])

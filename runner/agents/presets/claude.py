@@ -1,0 +1,62 @@
+"""Claude Code, and CodeBuddy, which speaks the same events."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from runner.agents.presets.preset import Options, Preset, Request, dig, events, last, total
+from runner.agents.presets.trouble import trouble
+from runner.agents.reply import Outcome, Reply
+
+_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+_STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
+
+
+def _shared_options(request: Request, _: Path) -> Options:
+    rules = [rule for line in request.allowed for rule in (f"Bash({line})", f"Bash({line} *)")]
+    options: Options = {"--output-format": ["stream-json"], "--verbose": [], "--permission-mode": ["acceptEdits"]}
+    return {**options, **({"--allowedTools": rules} if rules else {})}
+
+
+def _claude_options(request: Request, prompt_file: Path) -> Options:
+    cap = {} if request.max_cost is None else {"--max-budget-usd": [f"{max(request.max_cost, 0.01):.2f}"]}
+    return {**cap, **_shared_options(request, prompt_file)}
+
+
+def read(stdout: str, _: int) -> Reply | None:
+    if not (found := events(stdout)):
+        return None
+    result = last(found, "result")
+    tokens = total(*(dig(result, "usage", kind) for kind in _TOKENS))
+    return replace(_ending(found, result), tokens=tokens, cost=total(result.get("total_cost_usd")))
+
+
+def _ending(found: list[dict[str, Any]], result: dict[str, Any]) -> Reply:
+    details = (result.get("errors_info") or [None])[-1]
+    message = str(
+        result.get("result") or "\n".join(map(str, result.get("errors") or ())) or dig(details, "details") or ""
+    )
+    if result.get("subtype", "success") == "success" and result and not result.get("is_error"):
+        return Reply(Outcome.FINISHED, message)
+    if result.get("subtype") == "error_max_budget_usd":
+        return Reply(Outcome.CAPPED, message)
+    if result.get("subtype") == "error_max_turns":
+        return Reply(Outcome.FAILED, message)
+    limit = last(found, "rate_limit_event").get("rate_limit_info")
+    status = (
+        result.get("api_error_status")
+        or dig(details, "status")
+        or _STATUS_OF.get(str(result.get("error") or last(found, "assistant").get("error")))
+    )
+    if dig(limit, "status") == "rejected" and status in (None, 429) and not dig(limit, "isUsingOverage"):
+        return trouble(message, 429, total(dig(limit, "resetsAt")))
+    if status or result.get("subtype") == "success":  # which is how a failure of the API is labelled
+        return trouble(message, status)
+    if found[-1].get("subtype") == "api_retry":
+        return trouble(str(found[-1].get("error")), found[-1].get("error_status"))
+    guess = trouble(message)
+    return guess if guess.outcome in (Outcome.LOGIN, Outcome.LIMITED) else Reply(Outcome.FAILED, message)
+
+
+CLAUDE = Preset(["claude", "-p"], _claude_options, read)
+CODEBUDDY = Preset(["codebuddy", "-p"], _shared_options, read)

@@ -1,0 +1,28 @@
+from dataclasses import asdict
+
+import click
+
+from runner.cli import options, show
+from runner.core.errors import SetupError
+from runner.views.doctor import examine
+
+
+@click.command("doctor", cls=options.Command)
+@click.option("--quick", is_flag=True, help="Do not run the gate.")
+@options.as_json
+@options.here
+def command(quick: bool, as_json: bool) -> int:
+    """Check all that an unattended loop needs, and give the mend for each fault.
+
+    It runs the gate once, and calls no agent. Exits 2 if a check fails.
+    """
+    checks = []
+    for check in examine(options.repo(), options.wants_here(), quick):
+        checks.append(check)
+        if not as_json:
+            show.result(check.status, f"{check.name}: {check.detail}", width=7)
+            if check.mend:
+                show.say(f"        mend: {check.mend}")
+    if as_json:
+        show.as_json([asdict(check) for check in checks])
+    return SetupError.exit_code if any(check.status == "failed" for check in checks) else 0

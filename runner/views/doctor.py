@@ -1,0 +1,154 @@
+"""`ua doctor`: all that an unattended loop needs, tried now, with the mend for whatever is missing."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from runner.agents.hooks import has_hook
+from runner.backlog.item import Item
+from runner.core import config
+from runner.core.clock import span
+from runner.core.errors import SetupError, UaError
+from runner.core.notify import sender
+from runner.core.project import open_project, short
+from runner.core.repo import Repo
+from runner.core.secrets import Secrets
+from runner.core.text import count
+from runner.loop import journal, preflight, prompt
+from runner.loop.crew import Crew
+from runner.stable import edits, remote
+from runner.stable.branch import Stable
+from runner.stable.scribe import Scribe
+
+OLDEST_GIT = (2, 38)
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: str  # ok, warning or failed
+    detail: str
+    mend: str = ""
+
+
+class Doubt(UaError):
+    """Nothing is broken, but a person should look."""
+
+
+def examine(repo: Repo, here: bool, quick: bool) -> Iterator[Check]:
+    doctor = _Doctor(repo, here, quick)
+    yield _check(doctor.git)
+    yield (configured := _check(doctor.config))
+    if configured.status != "failed":
+        rest = doctor.identity, doctor.remote, doctor.backlog, doctor.hooks, doctor.agent, doctor.gate
+        yield from map(_check, (*rest, doctor.notify, doctor.scheduler))
+
+
+def _check(look: Callable[[], str]) -> Check:
+    try:
+        return Check(look.__name__, "ok", look())
+    except UaError as error:
+        return Check(look.__name__, "warning" if isinstance(error, Doubt) else "failed", error.message, error.hint)
+
+
+@dataclass
+class _Doctor:
+    repo: Repo
+    here: bool
+    quick: bool
+
+    @cached_property
+    def stable(self) -> Stable:
+        return Stable(open_project(self.repo, self.here))
+
+    def git(self) -> str:
+        version = self.repo.git("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+            raise SetupError(f"{version} is too old", "install git {}.{} or newer".format(*OLDEST_GIT))
+        return version
+
+    def config(self) -> str:
+        project = self.stable.project
+        if project.definition(config.PATH) is None:
+            raise SetupError(f"there is no {config.PATH}", "run `ua init`")
+        prompt.template(project)
+        self.repo.require_commit("HEAD")
+        if not project.source and not self.here:
+            raise Doubt(f"{config.PATH} is read from your checkout", f"commit it to {self.stable.branches.base}")
+        return f"read from {short(project.source or 'your checkout')}"
+
+    def identity(self) -> str:
+        Scribe(self.stable).check_identity()
+        Scribe(self.stable).check_signing()
+        who = self.repo.git("var", "GIT_AUTHOR_IDENT").rpartition(">")[0] + ">"
+        return who + (", with signed commits" if self.repo.enabled("commit.gpgsign") else "")
+
+    def remote(self) -> str:
+        name = self.stable.project.remote
+        if not name:
+            return "none; everything stays in this repository"
+        self.stable.fetch()
+        if remote.push(self.repo, name, self.stable.tip(), [config.RECORD], self.stable.branches.probe, dry_run=True):
+            raise SetupError(
+                f"{name} would refuse a push", f"see why with `git push --dry-run {name} HEAD:{config.RECORD}`"
+            )
+        return f"{name} can be fetched and pushed"
+
+    def backlog(self) -> str:
+        backlog = edits.live(self.stable)
+        return f"{count(len(backlog.items), 'item')}, {len(backlog.ready())} ready"
+
+    def hooks(self) -> str:
+        folder = self.repo.settings.get("core.hookspath")
+        if folder and not (self.repo.root / folder).expanduser().exists() and folder.startswith(".husky"):
+            raise Doubt(f"{folder} is missing, so no hook runs", "run `npx husky` in your checkout")
+        with self._crew().hire(1) as worker:
+            preflight.try_subjects(worker, Item({"id": "example", "title": "add an example"}), all_kinds=True)
+        found = [name for name in ("pre-commit", "commit-msg", "pre-push") if has_hook(self.repo, name)]
+        return f"{', '.join(found)} will run" if found else "none"
+
+    def agent(self) -> str:
+        agent = self.stable.project.config.require_agent()
+        preflight.check_installed(self.stable.project, self.stable.base(), "agent", agent.line)
+        if (last := journal.last(self.repo)).get("reason", "").endswith("not logged in"):
+            raise Doubt(f"at the last wake, {last['reason']}", f"log in to {agent.name} on this machine")
+        return f"{agent.line} is installed (it was not called)"
+
+    def gate(self) -> str:
+        project = self.stable.project
+        project.config.require_gate()
+        for key, line in (("setup", project.config.setup), ("gate", project.config.gate)):
+            preflight.check_installed(project, self.stable.base(), key, line)
+        if self.quick:
+            return f"{project.config.gate} is installed (it was not run)"
+        started, base = time.monotonic(), self.stable.branches.base
+        with self._crew().hire(1) as worker:
+            failure = worker.gate.run(self.stable.base(), transcript := worker.transcript())
+        transcript.note(item=base, result="red" if failure else "green", summary="ua doctor")
+        if failure:
+            mend = f"see `ua log {transcript.id}`; if it needs files that git ignores, make them with `setup`"
+            raise SetupError(f"a clean checkout of {base} fails at {failure}", mend)
+        return f"{project.config.gate} passes on a clean checkout of {base}, in {span(time.monotonic() - started)}"
+
+    def notify(self) -> str:
+        settings = self.stable.project.config
+        if not settings.notify:
+            raise Doubt("nobody hears of a halt", f"add an Apprise URL under `notify` in {config.PATH}")
+        sender(map(Secrets(settings.secrets, self.repo.root).fill, settings.notify))
+        return f"{count(len(settings.notify), 'URL')} that Apprise knows (nothing was sent)"
+
+    def scheduler(self) -> str:
+        if paused := journal.paused(self.repo):
+            raise Doubt(f"the loop has been paused since {paused['since']}", "run `ua resume`")
+        mend = "have cron run `ua loop` here every hour"
+        if not (started := journal.last(self.repo).get("started_at")):
+            raise Doubt("the loop has never woken on this machine", mend)
+        if (gap := time.time() - started) > journal.OUTAGE_AFTER:
+            raise Doubt(f"the loop last woke {span(gap)} ago", mend)
+        return f"the loop last woke {span(gap)} ago"
+
+    def _crew(self) -> Crew:
+        return Crew(self.stable, threading.Event())

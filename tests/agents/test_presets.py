@@ -1,0 +1,178 @@
+"""The captures are the real programs' output. Claude Code's, CodeBuddy's and Gemini's events follow their docs."""
+
+import json
+import time
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from runner.agents.presets import PRESETS
+from runner.agents.presets.preset import Request
+from runner.agents.reply import Outcome, Reply
+from tests.sandbox import WRITES
+
+CAPTURES = Path(__file__).with_name("captures")
+FINISHED, FAILED, LIMITED, LOGIN, DOWN = (Outcome[name] for name in ("FINISHED", "FAILED", "LIMITED", "LOGIN", "DOWN"))
+DONE = {"type": "result", "subtype": "success", "is_error": False, "result": "Done.", "total_cost_usd": 0.4}
+HEALTHY = {"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 1}}
+
+
+def captured(name, code=0):
+    return PRESETS[name.split("/")[0]].read((CAPTURES / f"{name}.txt").read_text(), code)
+
+
+def lines(*events):
+    return "".join(json.dumps(event) + "\n" for event in events)
+
+
+def prints(*events):
+    return f"cat <<'END'\n{lines(*events)}END"
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "outcome"),
+    [
+        *[(f"{agent}/401", int(agent != "aider"), LOGIN) for agent in ("codex", "opencode", "aider")],
+        *[(f"{agent}/429", int(agent != "aider"), LIMITED) for agent in ("codex", "opencode", "aider")],
+        *[(f"{agent}/500", int(agent != "aider"), DOWN) for agent in ("codex", "opencode", "aider")],
+        *[(f"codex/429-{kind}", 1, LIMITED) for kind in ("usage", "weekly", "quota")],
+        ("codex/503", 1, DOWN),
+        ("codex/down", 1, DOWN),
+        ("codex/sigterm", 1, FAILED),
+        ("opencode/commit+ask", 0, FAILED),
+        ("aider/success+failingtest", 0, FINISHED),
+    ],
+)
+def test_the_outcome_of_each_capture(name, code, outcome):
+    assert captured(name, code).outcome == outcome
+
+
+def test_a_finished_call_yields_its_message_tokens_and_cost():
+    said = "Fixed add() in calc.py."
+    assert captured("codex/success") == Reply(FINISHED, said, 3150)
+    assert captured("opencode/success") == Reply(FINISHED, said, 4200, pytest.approx(0.0126))
+    aider = captured("aider/success")
+    assert (aider.outcome, said in aider.message, aider.tokens, aider.cost) == (FINISHED, True, 1050, 0.0037)
+    assert "Repo-map" not in aider.message
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 200, "output_tokens": 5}
+    assert PRESETS["claude"].read(lines(HEALTHY, DONE | {"usage": usage}), 0) == Reply(FINISHED, "Done.", 215, 0.4)
+    gemini = lines(
+        {"type": "message", "role": "assistant", "content": "Looking."},
+        {"type": "tool_result"},
+        *({"type": "message", "role": "assistant", "content": part, "delta": True} for part in ("Do", "ne.")),
+        {"type": "result", "status": "success", "stats": {"total_tokens": 99}},
+    )
+    assert PRESETS["gemini"].read(gemini, 0) == Reply(FINISHED, "Done.", 99)
+
+
+def test_reset_times():
+    def local(*fields):
+        return datetime(*fields).astimezone().timestamp()
+
+    assert captured("codex/429-weekly", 1).resets_at == local(2027, 1, 6, 11, 20)
+    assert captured("codex/429-usage", 1).resets_at == local(*time.localtime()[:3], 13, 20)
+    assert captured("codex/429-quota", 1).resets_at is None
+    assert captured("opencode/429", 1).resets_at == pytest.approx(time.time() + 1, abs=5)
+    buddy = {"type": "result", "subtype": "error_during_execution", "is_error": True, "errors_info": [{"status": 429}]}
+    reply = PRESETS["codebuddy"].read(lines(buddy | {"errors": ["将在 2026-11-09 00:02:50 UTC+8 重置"]}), 0)
+    assert (reply.outcome, reply.resets_at) == (LIMITED, datetime.fromisoformat("2026-11-08T16:02:50Z").timestamp())
+    error = {"type": "TerminalQuotaError", "message": "Your quota will reset after 2h0m30s."}
+    reply = PRESETS["gemini"].read(lines({"type": "result", "status": "error", "error": error}), 1)
+    assert (reply.outcome, reply.resets_at) == (LIMITED, pytest.approx(time.time() + 7230, abs=5))
+
+
+@pytest.mark.parametrize(
+    ("events", "outcome"),
+    [
+        ([HEALTHY, DONE | {"is_error": True, "api_error_status": 529}], DOWN),
+        ([DONE | {"is_error": True, "result": "API Error: Connection error."}], DOWN),
+        ([DONE | {"is_error": True, "api_error_status": 400, "result": "Prompt is too long"}], FAILED),
+        ([{"type": "assistant", "error": "authentication_failed"}, DONE | {"is_error": True}], LOGIN),
+        ([HEALTHY | {"rate_limit_info": {"status": "rejected"}}, DONE | {"is_error": True}], LIMITED),
+        ([DONE | {"subtype": "error_max_turns", "is_error": True}], FAILED),
+        ([{"type": "system", "subtype": "api_retry", "error_status": 503}], DOWN),
+        ([{"type": "system", "subtype": "init"}], FAILED),
+    ],
+)
+def test_claudes_failures(events, outcome):
+    assert PRESETS["claude"].read(lines(*events), 0).outcome == outcome
+
+
+def test_an_agents_own_words_do_not_steer_the_loop():
+    words = "litellm.RateLimitError: 429 usage limit, please log in"
+    said = {"type": "item.completed", "item": {"type": "agent_message", "text": words}}
+    outputs = {
+        "claude": lines(DONE | {"result": words}),
+        "codex": lines({"type": "error", "message": f"Reconnecting... {words}"}, said, {"type": "turn.completed"}),
+        "aider": f"Aider v0.86.2\n\n{words}\n\nTokens: 1.5k sent, 1.2k cache hit, 50\nreceived.\n",
+    }
+    assert {PRESETS[name].read(output, 0).outcome for name, output in outputs.items()} == {FINISHED}
+
+
+def test_arguments_add_to_a_preset_and_replace_its_option_of_the_same_name():
+    request = Request("", Path("/w"), 1, ["npm run lint && npm test", ""])
+    assert PRESETS["codex"].argv(request, Path("p"), ["-m", "x", "-s", "read-only"]) == (
+        ["codex", "exec", "-m", "x", "-s", "read-only", "--json", "--ephemeral", "-"]
+    )
+    claude = PRESETS["claude"].argv(request, Path("p"), ["--permission-mode=plan"])
+    assert "acceptEdits" not in claude
+    assert claude[-4:] == ["Bash(npm run lint)", "Bash(npm run lint *)", "Bash(npm test)", "Bash(npm test *)"]
+
+
+def test_a_limit_that_resets_inside_the_budget_is_waited_for(box):
+    limit = """{"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": '$(($(date +%s) + 1))'}}"""
+    first = f"touch \"$T/once\"; echo '{limit}'\n{prints(DONE | {'is_error': True, 'total_cost_usd': 0})}\nexit 1"
+    box.program("claude", f'if [ ! -e "$T/once" ]; then {first}; fi; {WRITES}\n{prints(DONE)}')
+    assert "waiting" in box.configure("a", preset="claude").ua("loop").err
+    assert box.results() == ["a done"]
+    assert "Ua-Cost: 0.4000" in box.git("log", "-1", "qa/stable^")
+
+
+def test_a_later_reset_exits_75_and_says_when(box):
+    limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 4102444800}}
+    box.program("claude", prints(limit, DONE | {"is_error": True}))
+    assert "come back after 2100-01-01T00:00:00+00:00" in box.configure("a", preset="claude").ua("loop", code=75).err
+    assert (box.results(), "notes" in box.items()["a"]) == ([], False)
+
+
+def test_a_timeout_while_reconnecting_charges_no_item(box):
+    box.program("codex", f"cat {CAPTURES}/codex/down.txt; sleep 60")
+    box.configure("a", preset="codex", agent_timeout=1).ua("loop", code=75)
+    assert box.results() == []
+
+
+def test_an_option_that_the_agent_does_not_know_is_a_set_up_error(box):
+    box.program("gemini", "echo 'Unknown argument: skip-trust' >&2; exit 1")
+    assert "Unknown argument" in box.configure("a", preset="gemini").ua("loop", code=2).err
+    assert box.results() == []
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_the_cost_cap_is_kept(box, workers):
+    box.program("claude", f'echo "$@" >>"$T/args"; {WRITES}\n{prints(DONE)}')
+    box.configure(*"abcdefg", preset="claude", max_cost=1, workers=workers)
+    assert "$1.20; the cost cap of $1.00 is used" in box.ua("loop")
+    assert len(box.results()) == 3
+    assert "--max-budget-usd 1.00" in box.noted("args")[0]
+
+
+def test_work_cut_short_by_the_cap_is_kept_and_not_charged(box):
+    box.program("claude", f"echo 1 >half.txt\n{prints(DONE | {'subtype': 'error_max_budget_usd', 'is_error': True})}")
+    assert "deferred" in box.configure("a", preset="claude", max_cost=0.5).ua("loop")
+    box.program("claude", f"{WRITES}\n{prints(DONE)}")
+    box.ua("loop")
+    assert (box.results(), box.files()) == (["a done"], ["a.txt", "half.txt", "readme.txt"])
+
+
+def test_aiders_own_files_do_not_land(box):
+    box.commit({".aider.conf.yml": "model: x\n"})
+    litter = "mkdir .aider.tags.cache.v4; touch .aider.tags.cache.v4/db .aider.chat.history.md"
+    box.program("aider", f"{WRITES}; {litter}; cat {CAPTURES}/aider/success.txt")
+    box.configure("a", preset="aider").ua("loop")
+    assert box.git("diff", "--name-only", "main", "qa/stable", "--", ":!.ua") == "a.txt"
+
+
+def test_json_is_found_among_prose():
+    assert Reply(FINISHED, 'Not {"a": 1} but\n```json\n{"b": {"c": "}"}}\n```\nOK {"').json == {"b": {"c": "}"}}
+    assert Reply(FINISHED, "no {braces} here").json is None
