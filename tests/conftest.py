@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.listener import listen
 from tests.sandbox import Sandbox
 
 
@@ -39,3 +40,13 @@ def either(request, box):
     if request.param == "remote":
         box.add_remote()
     return box
+
+
+@pytest.fixture
+def server():
+    with listen() as listening:
+        yield listening
+
+
+def pytest_addoption(parser):
+    parser.addoption("--chaos", help="The options of scripts/chaos, for the long form of test_chaos.py.")

@@ -2,19 +2,22 @@
 
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 from runner.agents.hooks import has_hook
 from runner.backlog.item import Item
-from runner.core.errors import SetupError
+from runner.core.errors import SetupError, UaError
 from runner.core.process import Command, run
 from runner.core.project import Project
+from runner.core.repo import Repo
 from runner.core.shell import commands, scripts
 from runner.iterations import subjects
 from runner.loop import prompt
 from runner.loop.crew import Worker
 from runner.stable.scribe import message
 
+MIN_FREE = 16 * 2**20
 # After one of these, the rest of a line may find programs that cannot be found from here.
 _SETS_THE_SCENE = {
     "cd",
@@ -36,6 +39,13 @@ def check_definitions(project: Project) -> None:
     project.config.require_gate()
     project.config.require_agent()
     prompt.template(project)
+
+
+def check_room(repo: Repo) -> None:
+    """On a full disk, agents and gates fail for no fault of the item's."""
+    for folder in (repo.home, repo.common, Path(tempfile.gettempdir())):
+        if shutil.disk_usage(folder).free < MIN_FREE:
+            raise UaError(f"the disk that holds {folder} is full", "free some space; no item was charged")
 
 
 def check_programs(project: Project, commit: str) -> None:

@@ -16,6 +16,7 @@ from runner.core.text import one_line
 from runner.loop import work as works
 from runner.loop.crew import Worker
 from runner.loop.outcome import End, Ending
+from runner.loop.preflight import check_room
 from runner.loop.prompt import prompt
 from runner.loop.queue import Change, Decision, Stack, Ticket
 from runner.loop.red import Health
@@ -98,6 +99,7 @@ class Round:
 
     def after_failure(self, failure: Failure) -> Ending | None:
         self.crew.queue.leave(self.ticket)
+        check_room(self.repo)
         self.transcript.note(output=failure.output)
         last = self.work.attempt >= ATTEMPTS
         if failure.step in ("setup", "gate"):

@@ -144,6 +144,7 @@ class Wake:
         return list(islice(ready, max(0, room)))
 
     def start(self, pool: ThreadPoolExecutor, item: Item, tip: str) -> None:
+        preflight.check_room(self.crew.repo)
         preflight.try_subjects(self.idle[0], item, all_kinds=not self.rounds)
         worker = self.idle.pop(0)
         self.running[pool.submit(Round(worker, self.health, item, tip, self.preface).play)] = worker, item

@@ -1,0 +1,122 @@
+"""Kills at random instants, competing loops, and a person at work. `scripts/chaos` runs the long form."""
+
+import argparse
+import json
+import os
+import random
+import shlex
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+
+from tests.sandbox import item, running, until
+
+# An item's id says how it goes: plainly, only after a repair, into a conflict, or failing beside its twin.
+AGENT = r"""
+(sleep 600 &); sleep 0.05
+echo "$UA_ITEM_ID" >"$UA_ITEM_ID.txt"
+case "$UA_ITEM_ID $UA_ATTEMPT" in
+  flaky*1) echo BROKEN >>"$UA_ITEM_ID.txt";;
+  twin*1) echo "$UA_ITEM_ID" >"$UA_ITEM_ID.twin"; git ls-tree --name-only HEAD | grep '\.twin$' | xargs rm -f;;
+  twin*2) rm -f ./*.twin;;
+  shared*) { git show HEAD:shared.txt; echo "$UA_ITEM_ID"; } >shared.txt;;
+esac
+"""
+GATE = "! grep -qs BROKEN ./*.txt && [ $(ls | grep -c '\\.twin$') -le 1 ]"
+
+
+def pytest_generate_tests(metafunc):
+    given = metafunc.config.getoption("--chaos")
+    short = ["--kills 12 --seed 1", "--kills 12 --seed 2 --remote", "--kills 12 --seed 3 --workers 4"]
+    metafunc.parametrize("options", short if given is None else [given])
+
+
+def parsed(options):
+    parser = argparse.ArgumentParser(prog="scripts/chaos")
+    for name, default in (("kills", 500), ("workers", 1), ("seed", 0)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--remote", action="store_true")
+    return parser.parse_args(shlex.split(options))
+
+
+class Person:
+    """Adds items and notes, by committing to main and through `ua backlog`."""
+
+    def __init__(self, box, rng):
+        self.box, self.rng, self.committed, self.ids = box, rng, [], []
+
+    def new_id(self):
+        self.ids.append(f"{self.rng.choice(['plain', 'plain', 'flaky', 'twin', 'shared'])}{len(self.ids)}")
+        return self.ids[-1]
+
+    def edit(self):
+        if self.rng.random() < 0.2:
+            self.box.ua("backlog", "add", "By command", "--id", self.new_id())
+        if self.committed:
+            self.rng.choice(self.committed).setdefault("notes", []).append(f"note {self.rng.random()}")
+        self.committed += [item(self.new_id()) for _ in range(self.rng.randint(1, 5))]
+        self.box.commit({".ua/backlog.json": self.committed})
+
+
+def kill(loop, rng):
+    """The loop alone or, as a power cut would, with all that it started. A remote's own git lives on."""
+    with suppress(psutil.Error):
+        children = psutil.Process(loop.pid).children(recursive=True) if rng.random() < 0.3 else []
+        served = {p for c in children if "-pack" in " ".join(c.cmdline()[:3]) for p in (c, *c.children(True))}
+        loop.kill()
+        for child in set(children) - served:
+            with suppress(psutil.Error):
+                child.kill()
+
+
+def left_running(box):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.pid != os.getpid() and process.environ().get("T") == str(box.tmp) and running(process.pid):
+                found.append(process.cmdline())
+    return found
+
+
+def test_every_item_lands_exactly_once(box, options):
+    options = parsed(options)
+    rng = random.Random(options.seed)
+    box.commit({"shared.txt": ""})
+    if options.remote:
+        box.add_remote()
+    box.configure(agent=AGENT, gate=GATE, workers=options.workers, budget="9h")
+    person, kills = Person(box, rng), 0
+    while kills < options.kills:
+        loops = [box.start("loop", *["--wait"] * rng.randrange(2)) for _ in range(rng.randint(1, 2))]
+        person.edit()
+        for loop in loops:
+            time.sleep(rng.uniform(0, 1))
+            kills += loop.poll() is None
+            kill(loop, rng)
+        for loop in loops:
+            said = box.finish(loop, None)
+            assert loop.returncode in (0, -9), said
+    box.ua("loop")
+
+    landed = [line["id"] for line in box.log() if line["result"] == "done"]
+    assert sorted(landed) == sorted(person.ids)
+    assert sorted(box.show("shared.txt").split()) == sorted(name for name in landed if name.startswith("shared"))
+    items = box.items()
+    assert {one["status"] for one in items.values()} == {"done"}
+    assert all(set(one.get("notes", [])) <= set(items[one["id"]].get("notes", [])) for one in person.committed)
+    assert json.loads((box.root / ".ua/backlog.json").read_text()) == person.committed
+    box.lint()
+    box.git("fsck", "--no-dangling")
+    until(lambda: not left_running(box), timeout=5)
+
+    reviewer = box.clone("reviewer")
+    history = [row.split(" ", 1) for row in box.git("log", "--first-parent", "--format=%H %s", box.stable).splitlines()]
+    commits = [commit for commit, subject in history if subject.startswith("iter(")]
+    assert len(commits) == len(landed)
+    assert set(box.git("log", "--merges", "--format=%s", box.stable).splitlines()) <= {"chore(sync): merge main"}
+    for commit in commits:
+        reviewer.git("checkout", "-q", commit)
+        assert subprocess.run(GATE, shell=True, cwd=reviewer.root).returncode == 0
+    print(f"\n{kills} kills; {len(landed)} items landed once each, and the gate is green on each")

@@ -1,0 +1,126 @@
+"""People commit to the base branch, and merge stable into it, in every way that forges offer."""
+
+import json
+
+import pytest
+
+from tests.sandbox import WRITES, item
+
+APPENDS = 'echo "$UA_ITEM_ID" >>shared.txt'
+
+
+def take(box, how):
+    """Merge stable into main as a forge would."""
+    if how == "merge":
+        box.git("merge", "-q", "--no-ff", "--no-edit", box.stable)
+    elif how == "squash":
+        box.git("merge", "-q", "--squash", "-X", "theirs", box.stable)
+        box.git("commit", "-qm", "Squash stable")
+    else:
+        taken = box.git("for-each-ref", "--format=%(objectname)", "refs/taken") or "main"
+        for commit in box.git("rev-list", "--reverse", "--no-merges", box.stable, "^main", f"^{taken}").split():
+            box.git("cherry-pick", "--allow-empty", commit, GIT_COMMITTER_DATE="2030-01-01T00:00:00Z")
+        box.git("update-ref", "refs/taken", box.stable)
+    box.commit({}, "After the merge")
+
+
+def test_the_bases_new_commits_reach_stable_through_the_gate(either):
+    either.configure("a", "b").ua("loop", "--max-rounds", 1)
+    theirs = either.commit({"person.txt": "mine\n"})
+    either.ua("loop")
+    assert either.files() == ["a.txt", "b.txt", "person.txt", "readme.txt"]
+    assert either.git("merge-base", theirs, either.stable) == theirs
+    assert len(either.noted("gates")) == 3
+    either.lint()
+
+
+def test_a_base_that_fails_the_gate_stays_out_and_its_backlog_edits_come_in(either):
+    either.configure("a").ua("loop")
+    either.commit({"bad.txt": "BROKEN\n", ".ua/backlog.json": [item("a"), item("b")]})
+    assert "could not be merged" in either.ua("loop", code=1).err
+    assert (either.statuses(), "bad.txt" in either.files()) == ({"a": "done", "b": "done"}, False)
+    either.ua("loop", code=1)
+    gates = len(either.noted("gates"))
+    either.ua("loop", code=1)
+    assert len(either.noted("gates")) == gates
+    either.commit({"bad.txt": "mended\n"})
+    either.ua("loop")
+    assert (either.show("bad.txt"), either.results()) == ("mended", ["a done", "b done"])
+
+
+def test_a_conflict_with_the_base_goes_to_the_agent(box):
+    box.configure("a", agent='[ "$UA_PURPOSE" = resolve ] && echo both >readme.txt || echo loop >readme.txt').ua("loop")
+    box.commit({"readme.txt": "person\n"})
+    box.ua("loop")
+    assert (box.show("readme.txt"), box.calls[-1]) == ("both", "main resolve")
+
+
+def test_a_conflict_that_the_agent_leaves_does_not_land(box):
+    box.configure("a", agent='[ "$UA_PURPOSE" = resolve ] && touch other || echo loop >readme.txt').ua("loop")
+    box.commit({"readme.txt": "person\n"})
+    assert "conflict markers" in box.ua("loop", code=1).err
+    box.ua("loop", code=1)
+    assert (box.show("readme.txt"), len(box.calls)) == ("loop", 2)
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_repeated_merges_into_main_invent_no_conflict(either, how):
+    either.configure(*"abcdef", agent=APPENDS).ua("loop", "--max-rounds", 1)
+    for _ in range(3):
+        take(either, how)
+        either.ua("loop", "--max-rounds", 2)
+    assert either.show("shared.txt").split() == list("abcdef")
+    assert all(call.endswith("implement") for call in either.calls)
+    either.lint()
+    either.ua("lint-iterations")
+
+
+@pytest.mark.parametrize("how", ["squash", "rebase"])
+def test_lines_edited_again_since_the_merge_do_not_conflict(box, how):
+    box.configure(*"abc", agent='echo "$UA_ITEM_ID" >readme.txt').ua("loop", "--max-rounds", 1)
+    first = box.git("rev-parse", "qa/stable")
+    box.ua("loop", "--max-rounds", 1)
+    box.git(
+        "cherry-pick", *(["-n"] if how == "squash" else []), f"main..{first}", GIT_COMMITTER_DATE="2030-01-01T00:00Z"
+    )
+    box.commit({"person.txt": "mine\n"})
+    box.ua("loop")
+    assert (box.show("readme.txt"), len(box.calls), "person.txt" in box.files()) == ("c", 3, True)
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_an_item_that_main_reverted_stays_reverted(box, how):
+    box.configure("a", "b").ua("loop")
+    take(box, how)
+    box.commit({"a.txt": None}, "Revert a")
+    box.ua("loop")
+    assert box.files() == ["b.txt", "readme.txt"]
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_an_item_reverted_on_stable_since_is_not_restored(box, how):
+    box.configure("a", "b").ua("loop")
+    take(box, how)
+    box.git("switch", "-q", "qa/stable")
+    box.commit({"a.txt": None}, "Revert a")
+    box.git("switch", "-q", "main")
+    box.ua("loop")
+    assert box.files() == ["b.txt", "readme.txt"]
+
+
+def test_a_stale_copy_of_the_backlog_reopens_nothing(either):
+    either.configure("a", "b").ua("loop", "--max-rounds", 1)
+    either.ua("backlog", "close", "b")
+    either.commit({".ua/backlog.json": [item("a", owner="kim"), item("b"), item("c")]})
+    either.ua("loop")
+    assert either.statuses() == {"a": "done", "b": "cancelled", "c": "done"}
+    assert either.items()["a"]["owner"] == "kim"
+
+
+def test_the_merge_driver_joins_backlogs_that_conflict_by_line(box):
+    box.configure("a", agent=WRITES).ua("init", "--merge-driver")
+    box.ua("loop")
+    box.commit({".ua/backlog.json": [item("a", notes="mine"), item("b")]})
+    box.git("merge", "-q", "--no-edit", "qa/stable")
+    merged = json.loads((box.root / ".ua/backlog.json").read_text())
+    assert merged == [item("a", notes="mine", status="done"), item("b")]
