@@ -122,6 +122,21 @@ class Sandbox:
         self.git("remote", "add", "origin", str(self.remote))
         self.git("push", "-q", "-u", "origin", "HEAD")
 
+    def take(self, how, branch=None):
+        """Merge stable, or a branch made for review, into main as a forge would."""
+        branch = branch or self.stable
+        if how == "merge":
+            self.git("merge", "-q", "--no-ff", "--no-edit", branch)
+        elif how == "squash":
+            self.git("merge", "-q", "--squash", *["-X", "theirs"] * (branch == self.stable), branch)
+            self.git("commit", "-qm", "Squash stable")
+        else:
+            taken = self.git("for-each-ref", "--format=%(objectname)", "refs/taken") or "main"
+            for commit in self.git("rev-list", "--reverse", "--no-merges", branch, "^main", f"^{taken}").split():
+                self.git("cherry-pick", "--allow-empty", commit, GIT_COMMITTER_DATE="2030-01-01T00:00:00Z")
+            self.git("update-ref", "refs/taken", branch)
+        self.commit({}, "After the merge")
+
     def clone(self, name, *options):
         self.git("clone", "-q", *options, f"file://{self.remote or self.root}", str(self.tmp / name))
         other = Sandbox(self.tmp / name)

@@ -9,7 +9,7 @@ from runner.backlog import breaker
 from runner.backlog.backlog import PATH, Backlog, parse
 from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, STATUSES, Item, as_id
 from runner.backlog.merge import merge
-from runner.cli import options, show
+from runner.cli import backlog_import, options, show
 from runner.core.errors import SetupError, UaError
 from runner.core.text import count, listing
 from runner.loop import choose
@@ -23,6 +23,9 @@ def command() -> None:
 
     These act on the live backlog on qa/stable, also while the loop runs. Your checkout is not touched.
     """
+
+
+command.add_command(backlog_import.command)
 
 
 def _live() -> tuple[Stable, Backlog]:

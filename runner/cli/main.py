@@ -23,6 +23,13 @@ COMMANDS = {
         "loop": "Work through the backlog, landing what passes the gate.",
         "log": "Show rounds and their transcripts.",
         "lint-iterations": "Prove the log against git.",
+        "pause": "Stop the loop at a round's end.",
+        "resume": "Let a paused loop go on.",
+    },
+    "Review": {
+        "review": "Show what has landed since you last merged.",
+        "reject": "Take a landed item out, and open it again.",
+        "report": "Count what the loop did, and what it cost.",
     },
 }
 

@@ -53,6 +53,18 @@ class Group(click.Group):
         return super().resolve_command(ctx, args)
 
 
+class Duration(click.ParamType[float]):
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        from runner.core.clock import seconds
+
+        try:
+            return seconds(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
 def here(function: F) -> F:
     def remember(ctx: click.Context, _: click.Parameter, value: bool) -> None:
         ctx.meta["here"] = value

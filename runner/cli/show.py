@@ -26,6 +26,23 @@ def heading(text: str) -> None:
     _write(click.style(printable(text), bold=True))
 
 
+def styled(lines: Iterable[tuple[str, str]]) -> None:
+    """Lines, each with bold, dim, a colour or nothing."""
+
+    def paint(text: str, style: str) -> str:
+        return click.style(
+            text, bold=style == "bold", dim=style == "dim", fg=None if style in ("bold", "dim") else style
+        )
+
+    colour = sys.stdout.isatty()
+    _write("\n".join(paint(printable(text), style) if style and colour else printable(text) for text, style in lines))
+
+
+def aside(text: str) -> None:
+    """On stderr, so that it stays out of a result that is piped."""
+    click.echo(printable(text), err=True)
+
+
 def result(word: str, text: str, width: int = 9) -> None:
     _write(f"{_coloured(word)}{' ' * (width - len(word))} {one_line(text)}")
 

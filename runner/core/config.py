@@ -1,5 +1,6 @@
 """What `.ua/config.yaml` says. Its keys and defaults are defined in `schemas/config.schema.json`."""
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -65,6 +66,10 @@ class Config:
     messages: Mapping[str, str]
     waived: tuple[str, ...]
     secrets: Mapping[str, Mapping[str, str]]
+
+    @property
+    def gate_hash(self) -> str:
+        return hashlib.sha256(self.gate.encode()).hexdigest()[:12]
 
     def require_gate(self) -> None:
         if not self.gate:

@@ -84,6 +84,19 @@ def load_json(text: str, name: str, first_line: int = 1) -> Document:
     return Document(name, value, lambda place: line_at(_offset(text, place)))
 
 
+def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """Each value and its line, from one JSON value or several: JSON Lines, or pages one after another."""
+    at, line, counted = _skip(text, 0), 1, 0
+    while at < len(text):
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            value, end = STRICT_JSON.raw_decode(text, at)
+        except (ValueError, RecursionError):
+            value, end = load_json(text[at:], name, line).value, len(text)  # raises, with the line and the mend
+        yield line, value
+        at = _skip(text, end)
+
+
 def _explain(error: json.JSONDecodeError) -> tuple[str, str]:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if after.startswith(("<<<<<<<", "=======", ">>>>>>>")):

@@ -12,6 +12,7 @@ from runner.agents.reply import Outcome
 from runner.agents.transcript import Transcript
 from runner.core.repo import Move
 from runner.core.secrets import Secrets
+from runner.loop import journal
 from runner.loop.gate import Gate
 from runner.loop.meter import Meter
 from runner.loop.protect import Protection
@@ -54,6 +55,8 @@ class Worker:
     def execute(self, job: Job, transcript: Transcript) -> Result:
         result = execute(replace(job, max_cost=self.crew.meter.left), self.crew.config, self.workspace, transcript)
         self.crew.meter.add(result.reply.cost, capped=result.reply.outcome == Outcome.CAPPED)
+        if result.reply.cost:
+            journal.spend(self.crew.repo, result.reply.cost)
         return result
 
     def gate_stack(self, stack: Stack, transcript: Transcript, check: str = "", pinned: str = "") -> Failure | None:

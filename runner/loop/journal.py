@@ -1,6 +1,7 @@
-"""When the loop woke, how each wake ended, and whether it is paused."""
+"""When the loop woke, how each wake ended, what it spent, and whether it is paused."""
 
 import time
+from datetime import UTC
 from typing import Any
 
 from runner.core.clock import span, stamp
@@ -10,6 +11,8 @@ from runner.iterations.log import Log
 
 LAST = "loop/wake.json"
 OUTAGES = "loop/outages"
+SPENT = "loop/spent"
+RESUMED = "resumed after an outage of"
 PAUSED = "loop/paused.json"
 OUTAGE_AFTER = 2 * 3600
 
@@ -29,7 +32,7 @@ def begin(repo: Repo, log: Log) -> str:
         return gap
 
     gap = transact(repo, "wake", record)
-    return f"resumed after an outage of {span(gap)}; " if gap else ""
+    return f"{RESUMED} {span(gap)}; " if gap else ""
 
 
 def end(repo: Repo, reason: str, exit_code: int) -> None:
@@ -41,6 +44,24 @@ def last(repo: Repo) -> dict[str, Any]:
     """The last wake: `started_at`, and once it is over `ended_at`, `reason` and `exit_code`."""
     wake: dict[str, Any] = State(repo).get(LAST, {})
     return wake
+
+
+def outages(repo: Repo, since: float) -> list[tuple[float, float]]:
+    """When each ended, and how long it was."""
+    state = State(repo)
+    found = (state.get(f"{OUTAGES}/{name}") for name in state.names(OUTAGES) if name >= f"{int(since):010}")
+    return [(outage["to"], outage["to"] - outage["from"]) for outage in found]
+
+
+def spend(repo: Repo, cost: float) -> None:
+    path, entry = f"{SPENT}/{stamp(UTC)[:10]}.json", [time.time(), cost]
+    transact(repo, "pay an agent", lambda state: state.put(path, [*state.get(path, []), entry]))
+
+
+def spent_since(repo: Repo, since: float) -> float:
+    state = State(repo)
+    days = (state.get(f"{SPENT}/{name}") for name in state.names(SPENT) if name >= stamp(UTC, since)[:10])
+    return float(sum(cost for day in days for at, cost in day if at >= since))
 
 
 def paused(repo: Repo) -> dict[str, Any] | None:

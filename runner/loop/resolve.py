@@ -35,11 +35,11 @@ def land_resolving(
     gate: Callable[[Stack], Failure | None],
     write: Callable[[str, str], str | None],
 ) -> Decision:
-    """Land a merge or a revert. A conflict goes to the agent once, and the change keeps its place."""
+    """Land a merge or a revert. Given a `task`, a conflict goes to the agent once, and the change keeps its place."""
     queue, ticket = worker.crew.queue, Ticket()
     try:
         decision = queue.submit(ticket, change, gate, write)
-        if decision.stack.conflicts:
+        if decision.stack.conflicts and task:
             resolved = _resolve(worker, transcript, decision.stack, name, task)
             if isinstance(resolved, Failure):
                 return replace(decision, failure=resolved)

@@ -1,6 +1,5 @@
 """A round: one try at an item. Implement, gate, repair once, and then land or abort."""
 
-import hashlib
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -203,7 +202,7 @@ class Round:
         config, spent = self.crew.config, self.work.spent
         return {
             "Agent": config.require_agent().name,
-            "Gate": hashlib.sha256(config.gate.encode()).hexdigest()[:12],
+            "Gate": config.gate_hash,
             "Attempts": self.work.attempt,
             "Agent-Seconds": f"{spent.seconds:.1f}",
             "Gate-Seconds": f"{self.gate_seconds:.1f}",

@@ -20,6 +20,10 @@ class Scribe:
     stable: Stable
     vet: Callable[[str], str] = lambda message: message  # the commit-msg hook, which may also rewrite
 
+    @property
+    def signing(self) -> list[str]:
+        return ["-S"] if self.stable.repo.enabled("commit.gpgsign") else []  # commit-tree does not read that setting
+
     def check_identity(self) -> None:
         for role in ("GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"):
             if not self.stable.repo.git.ask("-c", "user.useConfigOnly=true", "var", role):
@@ -29,7 +33,7 @@ class Scribe:
                 )
 
     def check_signing(self) -> None:
-        if self.stable.repo.enabled("commit.gpgsign"):
+        if self.signing:
             try:
                 Scribe(self.stable).commit(self.stable.repo.objects.write(b"", "tree"), [], "signing test")
             except GitError as error:
@@ -41,10 +45,8 @@ class Scribe:
         return one_line(templates.fill(template, {"id": item_id, "action": action}))
 
     def commit(self, tree: str, parents: list[str], subject: str, trailers: Trailers | None = None) -> str:
-        repo = self.stable.repo
-        signing = ["-S"] if repo.enabled("commit.gpgsign") else []  # commit-tree does not read that setting
-        options = [*signing, *(word for parent in parents for word in ("-p", parent))]
-        return repo.git("commit-tree", *options, tree, input=self.vet(message(subject, trailers)))
+        options = [*self.signing, *(word for parent in parents for word in ("-p", parent))]
+        return self.stable.repo.git("commit-tree", *options, tree, input=self.vet(message(subject, trailers)))
 
     def edit(self, tip: str, backlog: Backlog, subject: str, trailers: Trailers | None = None) -> str:
         return self.commit(self.stable.records.tree_with(tip, backlog), [tip], subject, trailers)

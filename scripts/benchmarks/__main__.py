@@ -4,10 +4,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.benchmarks import lint, rounds, startup
+from scripts.benchmarks import lint, rounds, startup, throughput
 from scripts.benchmarks.rig import isolate, sh
 
-GROUPS = {"startup": startup.measure, "round": rounds.overhead, "backlog": rounds.large_backlog, "lint": lint.measure}
+GROUPS = {
+    "startup": startup.measure,
+    "round": rounds.overhead,
+    "backlog": rounds.large_backlog,
+    "lint": lint.measure,
+    "workers": throughput.workers,
+    "review": throughput.review,
+}
 
 
 def main() -> None:

@@ -9,21 +9,6 @@ from tests.sandbox import WRITES, item
 APPENDS = 'echo "$UA_ITEM_ID" >>shared.txt'
 
 
-def take(box, how):
-    """Merge stable into main as a forge would."""
-    if how == "merge":
-        box.git("merge", "-q", "--no-ff", "--no-edit", box.stable)
-    elif how == "squash":
-        box.git("merge", "-q", "--squash", "-X", "theirs", box.stable)
-        box.git("commit", "-qm", "Squash stable")
-    else:
-        taken = box.git("for-each-ref", "--format=%(objectname)", "refs/taken") or "main"
-        for commit in box.git("rev-list", "--reverse", "--no-merges", box.stable, "^main", f"^{taken}").split():
-            box.git("cherry-pick", "--allow-empty", commit, GIT_COMMITTER_DATE="2030-01-01T00:00:00Z")
-        box.git("update-ref", "refs/taken", box.stable)
-    box.commit({}, "After the merge")
-
-
 def test_the_bases_new_commits_reach_stable_through_the_gate(either):
     either.configure("a", "b").ua("loop", "--max-rounds", 1)
     theirs = either.commit({"person.txt": "mine\n"})
@@ -67,7 +52,7 @@ def test_a_conflict_that_the_agent_leaves_does_not_land(box):
 def test_repeated_merges_into_main_invent_no_conflict(either, how):
     either.configure(*"abcdef", agent=APPENDS).ua("loop", "--max-rounds", 1)
     for _ in range(3):
-        take(either, how)
+        either.take(how)
         either.ua("loop", "--max-rounds", 2)
     assert either.show("shared.txt").split() == list("abcdef")
     assert all(call.endswith("implement") for call in either.calls)
@@ -91,7 +76,7 @@ def test_lines_edited_again_since_the_merge_do_not_conflict(box, how):
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_an_item_that_main_reverted_stays_reverted(box, how):
     box.configure("a", "b").ua("loop")
-    take(box, how)
+    box.take(how)
     box.commit({"a.txt": None}, "Revert a")
     box.ua("loop")
     assert box.files() == ["b.txt", "readme.txt"]
@@ -100,7 +85,7 @@ def test_an_item_that_main_reverted_stays_reverted(box, how):
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_an_item_reverted_on_stable_since_is_not_restored(box, how):
     box.configure("a", "b").ua("loop")
-    take(box, how)
+    box.take(how)
     box.git("switch", "-q", "qa/stable")
     box.commit({"a.txt": None}, "Revert a")
     box.git("switch", "-q", "main")

@@ -1,0 +1,28 @@
+"""Reading the backlogs that people already have."""
+
+import re
+from pathlib import Path
+
+from runner.backlog.importers import checklist, exports, sheet, tasks
+from runner.backlog.importers.rows import Row
+from runner.core.documents import MAX_BYTES, decode
+
+
+def read_path(path: Path, name: str) -> list[Row]:
+    if path.is_dir():
+        return tasks.read_folder(path, name)
+    with path.open("rb") as file:
+        return read(file.read(MAX_BYTES + 1), name)
+
+
+def read(data: bytes, name: str) -> list[Row]:
+    """The content tells the format, since standard input has no file name."""
+    text, suffix = re.sub(r"\r\n?", "\n", decode(data, name)), Path(name).suffix.lower()
+    if suffix in (".json", ".jsonl") or re.match(r"\s*(\{|\[\s*[{\]])", text):
+        return exports.read(text, name)
+    if suffix not in (".csv", ".tsv"):
+        if task := tasks.read(text, name):
+            return [task]
+        if suffix in (".md", ".markdown") or checklist.has_boxes(text):
+            return checklist.read(text, name)
+    return sheet.read(text, name)

@@ -1,0 +1,13 @@
+import click
+
+from runner.cli import options, show
+from runner.loop import journal
+
+
+@click.command("resume", cls=options.Command)
+def command() -> None:
+    """Let a paused loop go on, at its next wake."""
+    repo = options.repo()
+    was_paused = journal.paused(repo)
+    journal.resume(repo)
+    show.say("the loop goes on at its next wake, or now with `ua loop`" if was_paused else "the loop was not paused")

@@ -1,0 +1,69 @@
+"""A branch for the pull request: it stays still, and merges, squashes or rebases cleanly onto the base."""
+
+from runner.backlog.backlog import PATH
+from runner.core.errors import SetupError, UaError
+from runner.core.git import Git
+from runner.core.repo import Move
+from runner.core.text import listing
+from runner.iterations import log
+from runner.stable.absorbed import ancestor
+from runner.stable.branch import Stable
+from runner.stable.changes import Change, Pending, history
+from runner.stable.intake import Incoming, merged_backlog
+from runner.stable.scribe import Scribe
+
+
+def make_branch(stable: Stable, pending: Pending, name: str) -> str:
+    repo, ref = stable.repo, f"refs/heads/{name}"
+    if (
+        name.startswith(("-", "ua/"))
+        or name in vars(stable.branches).values()
+        or repo.git.ask("check-ref-format", ref) is None
+    ):
+        raise SetupError(f"{name!r} cannot be the branch's name", "try one such as review/monday")
+    if repo.objects.id(ref):
+        raise SetupError(f"the branch {name} exists", "choose another name; ua moves no branch of yours")
+    if not pending.changes:
+        raise UaError(f"{stable.name} has no change that {stable.branches.base} lacks")
+    commit = stable.tip() if _is_straight(stable, pending) else _copied(stable, pending)
+    repo.move([Move(ref, commit, "")])
+    return commit
+
+
+def _is_straight(stable: Stable, pending: Pending) -> bool:
+    """Does stable stand on the base, with these changes and no others between them?"""
+    tip, base = stable.tip(), stable.base()
+    if not stable.contains(tip, base) or stable.repo.git("rev-list", "--merges", "-1", tip, f"^{base}"):
+        return False
+    return len(history(stable.repo, tip, f"^{base}", context=0)) == len(pending.changes)
+
+
+def _copied(stable: Stable, pending: Pending) -> str:
+    """Each change again, on top of the base; and then the backlog, the log and whatever merges resolved."""
+    records, tip, base = stable.records, stable.tip(), stable.base()
+    whole = records.merge_code(ancestor(stable, tip, base), base, tip)
+    if whole.conflicts:
+        hint = f"run `ua loop`, which merges {stable.branches.base} through the gate"
+        raise UaError(f"{stable.name} conflicts with {stable.branches.base} in {listing(whole.conflicts)}", hint)
+    scribe, head = Scribe(stable), base
+    scribe.check_identity()
+    for _, change in pending.changes:
+        merged = records.merge_code(f"{change.commit}^", head, change.commit)
+        if not merged.conflicts and merged.tree != stable.repo.objects.tree(head):
+            head = _copy(stable, change, merged.tree, head)
+    backlog = merged_backlog(stable, tip, Incoming(stable.branches.base, base))
+    united = log.parse(log.union(records.log(base).data, records.log(tip).data))
+    tree = records.tree_with(whole.tree, backlog if stable.repo.objects.id(f"{tip}:{PATH}") else None, united)
+    if tree == stable.repo.objects.tree(head):
+        return head
+    return scribe.commit(tree, [head], scribe.subject("backlog", f"from {stable.name}", "take records"))
+
+
+def _copy(stable: Stable, change: Change, tree: str, parent: str) -> str:
+    """With the author's date and the message, by which lint knows it for a copy."""
+    columns = "--format=%an%n%ae%n%aI%n%B"
+    name, email, date, message = stable.repo.git("log", "-1", "--no-show-signature", columns, change.commit).split(
+        "\n", 3
+    )
+    git = Git(stable.repo.root, env={"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date})
+    return git("commit-tree", *Scribe(stable).signing, "-p", parent, tree, input=message)
