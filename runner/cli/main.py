@@ -60,7 +60,7 @@ def ua() -> None:
 def main() -> None:
     gc.set_threshold(50_000)  # at the default, the collector takes a third of the time to read a long log
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(_run())
 
 

@@ -105,6 +105,8 @@ def _explain(error: json.JSONDecodeError) -> tuple[str, str]:
         return "a comma has nothing after it", "delete the last comma before the bracket"
     if after.startswith(("//", "/*", "#")):
         return "JSON has no comments", "delete the comment"
+    if after.startswith("```"):
+        return "it is wrapped in a Markdown fence", "delete the lines with ```"
     if after.startswith(("'", "“", "”", "‘")):
         return f"{after[0]} is not a JSON quote", 'use straight double quotes: "…"'
     return (

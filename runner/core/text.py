@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -19,7 +20,7 @@ def one_line(text: str) -> str:
 
 def slug(text: str, limit: int = 40) -> str:
     """The first words of `text`, in any script, joined by dashes."""
-    joined = "-".join(re.findall(r"[^\W_]+", text.lower()))
+    joined = "-".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).lower()))
     return joined if len(joined) <= limit else joined[: limit + 1].rsplit("-", 1)[0][:limit]
 
 

@@ -93,7 +93,7 @@ def _built_on(stable: Stable, item: Item, commit: str) -> tuple[list[str], bool]
 
 
 def _refusal(stable: Stable, item: Item, failure: Failure, later: list[str], sure: bool, transcript_id: str) -> UaError:
-    cause = f"{item.id} was not rejected, and {stable.name} is unchanged: without it, {failure}"
+    cause = f"{item.id} was not rejected, and {stable.name} is unchanged: reverting it failed at {failure}"
     mends = [f"reject them together: `ua reject {' '.join([item.id, *later])} --reason …`"] if sure else []
     mends.append(
         "let the agent resolve it, with --resolve" if failure.step == "merge" else f"see `ua log {transcript_id}`"

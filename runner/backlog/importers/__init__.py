@@ -18,7 +18,7 @@ def read_path(path: Path, name: str) -> list[Row]:
 def read(data: bytes, name: str) -> list[Row]:
     """The content tells the format, since standard input has no file name."""
     text, suffix = re.sub(r"\r\n?", "\n", decode(data, name)), Path(name).suffix.lower()
-    if suffix in (".json", ".jsonl") or re.match(r"\s*(\{|\[\s*[{\]])", text):
+    if suffix in (".json", ".jsonl") or re.match(r"\s*(```json|//|\{|\[\s*[{\]])", text):
         return exports.read(text, name)
     if suffix not in (".csv", ".tsv"):
         if task := tasks.read(text, name):

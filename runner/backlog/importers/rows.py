@@ -57,19 +57,23 @@ def row(where: str, scope: str, record: Mapping[str, Any], extra: Mapping[str, A
         return Row(where, skip="it has no title")
     if not status:
         return Row(where, skip=f"its status {given['status']!r} is not one that ua knows; write open or done")
-    made = Row(where, scope, {"id": one_line(str(given.get("id", ""))), "title": title, "status": status})
+    made = Row(where, scope, {"id": _id(given.get("id", "")), "title": title, "status": status})
     for name in ("motivation", "acceptance", "notes"):
         if texts := [text.strip() for text in as_list(given.get(name)) if isinstance(text, str) and text.strip()]:
             made.fields[name] = texts if isinstance(given[name], list) else texts[0]
     if others := given.get("depends_on"):
         listed = re.split(r"[,;，、\n]", others) if isinstance(others, str) else as_list(others)
-        made.fields["depends_on"] = [text for other in listed if (text := str(other).strip())]
+        made.fields["depends_on"] = list(filter(None, map(_id, listed)))
     if "priority" in given:
         _set_priority(made, str(given["priority"]).strip())
     made.fields |= {name: value for name, value in (extra or {}).items() if value and name not in _FIELDS}
     if any(word(name) == "check" and value for name, value in record.items()):
         made.remarks.append("its check was left out, since only a person sets one")
     return made
+
+
+def _id(value: object) -> str:
+    return re.sub(r"^(\d+)\.0+$", r"\1", one_line(str(value)))  # as a data frame exports a whole number
 
 
 def _set_priority(made: Row, text: str) -> None:
