@@ -50,10 +50,11 @@ class Transcript:
     stop: threading.Event = field(default_factory=threading.Event)  # ua is being stopped
     cancel: threading.Event = field(default_factory=threading.Event)  # the result is no longer wanted
     id: str = field(default_factory=new_id)
+    file: Path | None = None  # where it goes, if it is not a round's
 
     @property
     def path(self) -> Path:
-        return folder(self.repo) / f"{self.id}.log"
+        return self.file or folder(self.repo) / f"{self.id}.log"
 
     def note(self, **noted: Any) -> None:
         files.replace(self.path.with_suffix(".json"), json.dumps(facts(self.repo, self.id) | noted))

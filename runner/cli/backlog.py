@@ -1,19 +1,18 @@
 import tempfile
-from collections.abc import Callable
+import time
 from pathlib import Path
 from typing import Any
 
 import click
 
-from runner.backlog import breaker
 from runner.backlog.backlog import PATH, Backlog, parse
-from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, STATUSES, Item, as_id
+from runner.backlog.item import BLOCKED, CANCELLED, OPEN, STATUSES, Item, as_id
 from runner.backlog.merge import merge
 from runner.cli import backlog_import, options, show
-from runner.core.errors import SetupError, UaError
+from runner.core.errors import UaError
 from runner.core.text import count, listing
 from runner.loop import choose
-from runner.stable import edits
+from runner.stable import actions, edits
 from runner.stable.branch import Stable
 
 
@@ -41,19 +40,22 @@ def _as_json(item: Item) -> dict[str, Any]:
 @command.command("list")
 @click.option("--all", "everything", is_flag=True, help="Done and cancelled items too.")
 @click.option("--status", type=click.Choice(STATUSES, case_sensitive=False), help="Only items with this status.")
+@click.option("--older-than", "age", type=options.Duration(), help="Only items that were waiting this long ago too.")
 @options.as_json
 @options.here
-def list_(everything: bool, status: str | None, as_json: bool) -> None:
+def list_(everything: bool, status: str | None, age: float | None, as_json: bool) -> None:
     """List the items that are left, next first. --json lists every item, in the file's order."""
     stable, backlog = _live()
     edits.mention_unseen(stable)
+    chosen = backlog.items.keys() if age is None else actions.waiting_since(stable, backlog, time.time() - age)
     if as_json:
-        return show.as_json([_as_json(item) for item in backlog.items.values() if status in (None, item.status)])
+        found = (item for key, item in backlog.items.items() if key in chosen and status in (None, item.status))
+        return show.as_json([*map(_as_json, found)])
     log = stable.records.log(stable.tip())
     wanted = [status] if status else STATUSES if everything else [OPEN, BLOCKED]
     ordered = {item.id: item for item in choose.in_order(backlog, log)} | dict(backlog.items)
     rows = []
-    for item in (item for item in ordered.values() if item.status in wanted):
+    for item in (item for item in ordered.values() if item.status in wanted and item.id in chosen):
         waits = backlog.waits_for(item) if item.status == OPEN else []
         failed = choose.failures(item, log) if item.status == OPEN else 0
         remark = f" (after {listing(waits)})" if waits else f" (failed {count(failed, 'round')})" if failed else ""
@@ -105,21 +107,11 @@ def show_(item_id: str, as_json: bool) -> None:
 def add(title: str, item_id: str | None, as_json: bool, **given: Any) -> None:
     """Add an item."""
     fields = {key: list(v) if isinstance(v, tuple) else v for key, v in given.items() if v not in (None, ())}
-    if not title.strip():
-        raise SetupError("the title is empty", 'say what to do: ua backlog add "Add a dark theme"')
-
-    def change(backlog: Backlog) -> Backlog:
-        if item_id is not None and as_id(item_id) in backlog.items:
-            raise SetupError(f"the id {item_id!r} is taken, by {backlog[item_id].title!r}", "choose another")
-        for other in fields.get("depends_on", ()):
-            backlog[other]
-        return backlog.put(Item({"id": item_id or backlog.fresh_id(title), "title": title, "status": OPEN, **fields}))
-
-    made = edits.edit(options.stable(), "add", change)
+    item = actions.add(options.stable(), title, fields, item_id)
     if as_json:
-        show.as_json(_as_json(made.after[made.about]))
+        show.as_json(_as_json(item))
     else:
-        show.say(f"added {made.about}")
+        show.say(f"added {item.id}")
 
 
 @command.command()
@@ -159,13 +151,8 @@ def apply() -> None:
 @options.here
 def close(ids: tuple[str, ...], reason: str | None) -> None:
     """Cancel items."""
-
-    def closed(item: Item) -> Item:
-        if item.status == DONE:
-            raise UaError(f"{item.id} is done already", f"to take its change out, run `ua reject {item.id}`")
-        return item.with_(status=CANCELLED)
-
-    made = _set_status(options.stable(), "close", ids, CANCELLED, closed, reason)
+    made = actions.close(options.stable(), ids, reason)
+    _report_status(made, ids, CANCELLED)
     if stuck := [i.id for i in made.after.items.values() if i.status == OPEN and set(i.depends_on) & set(made.changed)]:
         show.say(f"{listing(stuck)} cannot start without it; change depends_on with `ua backlog edit`")
 
@@ -176,12 +163,7 @@ def close(ids: tuple[str, ...], reason: str | None) -> None:
 @options.here
 def reopen(ids: tuple[str, ...], reason: str | None) -> None:
     """Open items again, with their count of failures reset."""
-    stable = options.stable()
-
-    def reopened(item: Item) -> Item:
-        return breaker.reopened(item, [line.result for line in stable.records.log(stable.tip()).of(item.id)])
-
-    _set_status(stable, "reopen", ids, OPEN, reopened, reason)
+    _report_status(actions.reopen(options.stable(), ids, reason), ids, OPEN)
 
 
 @command.command("merge-driver")
@@ -194,21 +176,9 @@ def merge_driver(paths: tuple[Path, Path, Path]) -> None:
     paths[1].write_bytes(parse(merged.data, f"the merged {PATH}").data)
 
 
-def _set_status(
-    stable: Stable,
-    action: str,
-    ids: tuple[str, ...],
-    status: str,
-    change: Callable[[Item], Item],
-    reason: str | None,
-) -> edits.Edit:
-    def one(item: Item) -> Item:
-        return change(item).noting(reason) if reason else change(item)
-
-    made = edits.edit(stable, action, lambda backlog: backlog.put(*(one(backlog[key]) for key in ids)))
+def _report_status(made: edits.Edit, ids: tuple[str, ...], status: str) -> None:
     for key in map(as_id, ids):
         show.say(f"{key} is {status}" + (" already" if key not in made.changed else ""))
-    return made
 
 
 def _report(made: edits.Edit, otherwise: str) -> None:

@@ -1,11 +1,9 @@
-import sys
 from collections import defaultdict
 
 import click
 
 from runner.backlog.backlog import Backlog
 from runner.cli import options, show
-from runner.core.documents import MAX_BYTES
 from runner.core.errors import SetupError
 from runner.core.text import count, listing
 from runner.stable import edits
@@ -28,11 +26,7 @@ def command(source: str, dry_run: bool, as_json: bool) -> None:
     stable, path = options.stable(), options.folder() / source
     if source != "-" and not path.exists():
         raise SetupError(f"there is no {source}", "name a file or a folder, or - for standard input")
-    rows = (
-        importers.read(sys.stdin.buffer.read(MAX_BYTES + 1), "stdin")
-        if source == "-"
-        else importers.read_path(path, source)
-    )
+    rows = importers.read(options.read(source), "stdin") if source == "-" else importers.read_path(path, source)
     plans = []
 
     def change(backlog: Backlog) -> Backlog:

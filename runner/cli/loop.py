@@ -16,8 +16,11 @@ if TYPE_CHECKING:
 @click.option("--item", metavar="ID", help="Work on this item alone.")
 @click.option("--wait", is_flag=True, help="If another loop is alive, start the moment that it ends.")
 @click.option("--dry-run", is_flag=True, help="Check the set-up and show what would be taken up.")
+@click.option("--scheduled", is_flag=True, hidden=True)
 @options.here
-def command(max_rounds: int | None, workers: int | None, item: str | None, wait: bool, dry_run: bool) -> None:
+def command(
+    max_rounds: int | None, workers: int | None, item: str | None, wait: bool, dry_run: bool, scheduled: bool
+) -> None:
     """Work through the backlog, landing what passes the gate.
 
     Each round gives one item to the agent in a private workspace, runs the gate on the result, and
@@ -31,24 +34,25 @@ def command(max_rounds: int | None, workers: int | None, item: str | None, wait:
     from runner.loop.wake import Orders
 
     orders = Orders(max_rounds, workers, item, report=lambda e: show.result(e.end, f"{e.item_id}: {e.detail}"))
-    return _plan(orders) if dry_run else _run(orders, wait)
+    return _plan(orders) if dry_run else _run(orders, wait, scheduled)
 
 
-def _run(orders: "Orders", wait: bool) -> None:
+def _run(orders: "Orders", wait: bool, scheduled: bool) -> None:
     from runner.cli import progress, signals
     from runner.loop.lock import Held
     from runner.loop.run import run_loop
+    from runner.loop.scheduled import wakes
 
-    repo = options.repo()
+    repo, here = options.repo(), options.wants_here()
     signals.handle(orders.finish, orders.stop, "finishing the round under way")
     try:
         with progress.live():
-            summary = run_loop(repo, options.wants_here(), wait, orders)
+            for summary in wakes(repo, here, orders) if scheduled else [run_loop(repo, here, wait, orders)]:
+                show.say(summary)
     except Held as held:
         if orders.finish.is_set():
             raise Interrupted("stopped while waiting for the lock") from None
-        return _alive(held.by)
-    return show.say(summary)
+        _alive(held.by)
 
 
 def _alive(holder: lockfile.Holder) -> None:

@@ -4,19 +4,24 @@ import gc
 import importlib
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from runner.cli.options import Group
 from runner.core.errors import UaError
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 # A command's module is imported only when it is called, so its one-line summary stands here.
 COMMANDS = {
     "Get started": {
         "demo": "Watch the loop work in a scratch repository.",
         "init": "Set up this repository.",
-        "validate": "Check the configuration and the backlog.",
+        "validate": "Check the configuration, the backlog and workflows/.",
         "doctor": "Check all that an unattended loop needs.",
+        "status": "Show what is happening, and what needs you.",
     },
     "The loop": {
         "backlog": "List and change the work to do.",
@@ -31,6 +36,23 @@ COMMANDS = {
         "reject": "Take a landed item out, and open it again.",
         "report": "Count what the loop did, and what it cost.",
     },
+    "Workflows and routines": {
+        "workflow": "Run and inspect task graphs.",
+        "routines": "List all that fires by itself.",
+        "schedule": "Have this machine tick every minute.",
+        "tick": "Fire what is due, and wait for it.",
+        "serve": "Tick without end, with webhooks and pages.",
+        "emit": "Record an event, and run what it fires.",
+    },
+    "Pipelines": {
+        "pipeline": "Show pipelines and their stages.",
+        "case": "Add, change, review and move cases.",
+    },
+    "More": {
+        "export": "Write items, cases and runs as Obsidian notes.",
+        "worker": "Take work from the Redis queue.",
+        "completion": "Print the script for your shell's completion.",
+    },
 }
 
 
@@ -43,6 +65,13 @@ class Commands(Group):
             return None
         command: click.Command = importlib.import_module(f"runner.cli.{name.replace('-', '_')}").command
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        named = (pair for section in COMMANDS.values() for pair in section.items() if pair[0].startswith(incomplete))
+        own = [CompletionItem(name, help=summary) for name, summary in named]
+        return own + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.list_commands(ctx)))

@@ -1,8 +1,8 @@
 """What all commands share: `-C`, `--here`, `--json`, and the repository that they point to."""
 
-from collections.abc import Callable
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from runner.core.project import Project
     from runner.core.repo import Repo
     from runner.stable.branch import Stable
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _change_folder(ctx: click.Context, _: click.Parameter, values: tuple[str, ...]) -> None:
@@ -65,14 +63,29 @@ class Duration(click.ParamType[float]):
             self.fail(str(error), param, ctx)
 
 
-def here(function: F) -> F:
-    def remember(ctx: click.Context, _: click.Parameter, value: bool) -> None:
-        ctx.meta["here"] = value
+class Pair(click.ParamType[tuple[str, str]]):
+    def __init__(self, name: str = "NAME=VALUE") -> None:
+        self.name = name
 
-    about = "Read definitions from the checkout, not from the base branch."
-    return click.option("--here", is_flag=True, expose_value=False, callback=remember, help=about)(function)
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, str]:
+        name, equals, text = str(value).partition("=")
+        if not equals or not name.strip():
+            self.fail(f"write {self.name}", param, ctx)
+        return name.strip(), text
 
 
+def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    ctx.meta[str(param.name)] = value
+
+
+def remembered(name: str) -> Any:
+    return click.get_current_context().meta.get(name)
+
+
+REMEMBERED: dict[str, Any] = {"expose_value": False, "callback": _remember}  # for an option that helpers read
+here = click.option(
+    "--here", is_flag=True, help="Read definitions from the checkout, not the base branch.", **REMEMBERED
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
@@ -81,8 +94,21 @@ def folder() -> Path:
     return start
 
 
+def read(name: str) -> bytes:
+    """A file that the user names, or standard input for `-`. The loader refuses one that is too large."""
+    from runner.core.documents import MAX_BYTES
+    from runner.core.errors import SetupError
+
+    if name == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    if not (path := folder() / name).exists() or path.is_dir():
+        raise SetupError(f"there is no file {name}", "name one, or - for standard input")
+    with path.open("rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
 def wants_here() -> bool:
-    return bool(click.get_current_context().meta.get("here"))
+    return bool(remembered("here"))
 
 
 def repo() -> "Repo":
@@ -98,6 +124,12 @@ def project() -> "Project":
     opened = open_project(repo(), wants_here())
     opened.mention_passed_over(config.PATH)
     return opened
+
+
+def checkout() -> "Project":
+    from runner.core.project import open_project
+
+    return open_project(repo(), here=True)
 
 
 def stable() -> "Stable":

@@ -15,6 +15,7 @@ from runner.core.text import printable
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+MOST_LINES = 20
 _LOGGER = logging.getLogger("runner")
 
 
@@ -54,9 +55,9 @@ class _Board(_Plain):
                 no_wrap=True,
                 overflow="ellipsis",
             )
-            for _, (activity, since) in sorted(self.lines.copy().items(), key=lambda line: f"{line[0]:>9}")
+            for _, (activity, since) in sorted(self.lines.copy().items(), key=lambda line: str(line[0]).rjust(9))
         ]
-        return Group(*lines)
+        return Group(*lines[:MOST_LINES])
 
 
 def show_plainly() -> None:

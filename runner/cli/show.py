@@ -11,11 +11,17 @@ import click
 from runner.core.text import one_line, printable
 
 COLOURS = {
-    **dict.fromkeys(("done", "landed", "merged", "green", "ok"), "green"),
-    **dict.fromkeys(("aborted", "blocked", "failed", "red", "refused", "rejected"), "red"),
+    **dict.fromkeys(("done", "landed", "merged", "green", "ok", "success", "active", "alive", "added"), "green"),
+    **dict.fromkeys(("aborted", "blocked", "failed", "red", "refused", "rejected", "faulty", "interrupted"), "red"),
     **dict.fromkeys(("waiting", "spared", "withdrawn", "deferred", "unfinished", "warning"), "yellow"),
-    "cancelled": "bright_black",
+    **dict.fromkeys(("retrying", "paused", "muted", "expired"), "yellow"),
+    "running": "cyan",
+    **dict.fromkeys(("cancelled", "skipped"), "bright_black"),
 }
+
+
+class Verbatim(str):
+    """A table's cell whose spaces count."""
 
 
 def say(text: str = "") -> None:
@@ -55,7 +61,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """On a terminal, the last column is cut to fit."""
     from rich.cells import cell_len, set_cell_size
 
-    cells = [list(header), *([one_line(str(cell)) for cell in row] for row in rows)]
+    cells = [
+        list(header),
+        *([cell if isinstance(cell, Verbatim) else one_line(str(cell)) for cell in row] for row in rows),
+    ]
     widths = [max(cell_len(row[column]) for row in cells) for column in range(len(header) - 1)]
     room = max(20, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)) if sys.stdout.isatty() else None
     lines = []
@@ -64,7 +73,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
             last = set_cell_size(last, room - 1) + "…"
         padded = [_coloured(cell) + " " * (width - cell_len(cell)) for cell, width in zip(first, widths, strict=True)]
         lines.append("  ".join([*padded, last]).rstrip())
-    _write("\n".join([click.style(lines[0], bold=True), *lines[1:]] if any(header) else lines[1:]))
+    if lines[1:]:
+        _write("\n".join([click.style(lines[0], bold=True), *lines[1:]] if any(header) else lines[1:]))
 
 
 def _coloured(word: str) -> str:

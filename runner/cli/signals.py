@@ -6,8 +6,9 @@ import threading
 from contextlib import suppress
 
 
-def handle(finish: threading.Event, stop: threading.Event, patience: str = "") -> None:
-    """With no `patience` to announce, the first Ctrl-C stops too."""
+def handle(finish: threading.Event, stop: threading.Event, patience: str = "") -> list[int]:
+    """With no `patience` to announce, the first Ctrl-C stops too. The list gathers the signals that come."""
+    numbers: list[int] = []
 
     def received(number: int, _: object) -> None:
         if number == signal.SIGINT and patience and not finish.is_set():
@@ -16,7 +17,9 @@ def handle(finish: threading.Event, stop: threading.Event, patience: str = "") -
         else:
             stop.set()
         finish.set()
+        numbers.append(number)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, received)
+    return numbers

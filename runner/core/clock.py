@@ -30,6 +30,11 @@ def span(duration: float) -> str:
     return " ".join(f"{count}{unit}" for count, unit in parts[:2] if count)
 
 
+def minute(zone: tzinfo | None, at: float) -> str:
+    """An instant for a table."""
+    return stamp(zone, at)[:16].replace("T", " ")
+
+
 def stamp(zone: tzinfo | None = None, at: float | None = None) -> str:
     """An instant (now by default) in ISO 8601, with the offset of `zone` or of the machine."""
     moment = datetime.now(UTC) if at is None else datetime.fromtimestamp(at, UTC)

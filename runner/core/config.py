@@ -66,10 +66,20 @@ class Config:
     messages: Mapping[str, str]
     waived: tuple[str, ...]
     secrets: Mapping[str, Mapping[str, str]]
+    agents: Mapping[str, Agent]
+    channels: Mapping[str, str]
+    shell: str
+    monthly_minutes: float | None
+    queue: str
 
     @property
     def gate_hash(self) -> str:
         return hashlib.sha256(self.gate.encode()).hexdigest()[:12]
+
+    @property
+    def urls(self) -> list[str]:
+        """Those that may hold secrets."""
+        return [*self.notify, *self.channels.values(), self.queue]
 
     def require_gate(self) -> None:
         if not self.gate:
@@ -88,20 +98,13 @@ def read(data: bytes, name: str, private: Path) -> dict[str, Any]:
         from runner.core.strict_yaml import load_yaml
 
         document = load_yaml(data, name, schemas.schema("config"))
-        document = Document(name, _without_blanks(document.value or {}), document.line)
+        document = Document(name, document.value or {}, document.line)
         schemas.check(document, "config")
         _check_meaning(document)
         known = json.dumps(document.value).encode()
         files.replace(entry, known)
     keys: dict[str, Any] = json.loads(known)
     return keys
-
-
-def _without_blanks(value: Any) -> Any:
-    """A key with nothing after it has its default."""
-    if isinstance(value, dict):
-        return {key: _without_blanks(inner) for key, inner in value.items() if inner is not None}
-    return value
 
 
 def _check_meaning(document: Document) -> None:
@@ -158,4 +161,9 @@ def build(given: dict[str, Any]) -> Config:
         messages=keys["messages"],
         waived=tuple(waiver["commit"].lower() for waiver in keys["lint"]["waive"]),
         secrets=keys["secrets"],
+        agents={name: agent_from(agent) for name, agent in keys["agents"].items() if agent},
+        channels=keys["channels"],
+        shell=keys["shell"],
+        monthly_minutes=keys.get("monthly_minutes"),
+        queue=keys.get("queue", ""),
     )

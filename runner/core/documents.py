@@ -1,6 +1,7 @@
 """The one loader: bytes to text, and YAML or JSON to values whose faults can be traced to a line."""
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn
 from runner.core.errors import SetupError
 
 MAX_BYTES = 64 * 2**20
+MAX_YAML_BYTES = 2 * 2**20
 MAX_DEPTH = 64
 
 Place = tuple[str | int, ...]  # the keys and indexes that lead to a value
@@ -59,11 +61,17 @@ def _constant(word: str) -> NoReturn:
     raise _Refused(f"{word} is not a JSON value")
 
 
+def _finite(word: str) -> float:
+    if math.isinf(number := float(word)):
+        raise _Refused(f"the number {word[:20]} is too large")
+    return number
+
+
 class _Refused(ValueError):
     pass
 
 
-STRICT_JSON = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_constant)
+STRICT_JSON = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_constant, parse_float=_finite)
 _LENIENT_JSON = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")
 
@@ -82,6 +90,16 @@ def load_json(text: str, name: str, first_line: int = 1) -> Document:
     except (RecursionError, ValueError):
         raise SetupError(f"{name}: nested too deeply, or a number is too long", "simplify it") from None
     return Document(name, value, lambda place: line_at(_offset(text, place)))
+
+
+def shallow(value: Any, name: str) -> Any:
+    """Refuse a value from outside that is too deep to be stored and rendered."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inner = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, dict | list))
+        if not (level := [element for elements in inner for element in elements]):
+            return value
+    raise SetupError(f"{name} is nested deeper than the limit of {MAX_DEPTH}", "flatten it")
 
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:

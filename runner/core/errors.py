@@ -11,6 +11,11 @@ class UaError(Exception):
         super().__init__(message)
         self.message, self.hint, self.output = message, hint, output
 
+    @property
+    def told(self) -> str:
+        """On one line, and without the program's words."""
+        return f"{self.message}; {self.hint}" if self.hint else self.message
+
     def __str__(self) -> str:
         quoted = [f"  | {line}" for line in self.output.strip().splitlines()[-20:]]
         return "\n".join([self.message, *quoted, *([f"  hint: {self.hint}"] if self.hint else [])])

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
@@ -9,16 +10,18 @@ _PACKAGE = Path(__file__).parent.parent
 
 def shipped(folder: str) -> Path:
     """A top-level folder of the project. The wheel carries it inside the package."""
-    inside = _PACKAGE / folder
+    inside = _PACKAGE / "shipped" / folder
     return inside if inside.is_dir() else _PACKAGE.parent / folder
 
 
-def replace(path: Path, data: str | bytes) -> None:
+def replace(path: Path, data: str | bytes, mode: int | None = None) -> None:
     """Write `path` so that a reader sees the old content or the new, never half."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{os.getpid()}-{threading.get_native_id()}.tmp")
     try:
-        draft.write_bytes(data.encode() if isinstance(data, str) else data)
+        draft.write_bytes(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
+        if mode:
+            draft.chmod(mode)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -29,6 +32,27 @@ def add_lines(path: Path, *lines: str) -> None:
     present = (read(path) or b"").splitlines()
     if missing := [line.encode() for line in lines if line.encode() not in present]:
         replace(path, b"\n".join([*present, *missing, b""]))
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Changes when the file does."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        return (status := path.stat()).st_mtime_ns, status.st_size
+    return None
+
+
+def head(path: Path, size: int) -> bytes:
+    """The first bytes of a file; none if it is missing."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return file.read(min(size, path.stat().st_size + 1))
+    return b""
+
+
+def tail(path: Path, size: int) -> bytes:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read(size)
+    return b""
 
 
 def read(path: Path) -> bytes | None:

@@ -25,6 +25,7 @@ except ImportError as error:  # GitPython looks for git as it is imported
 
 # A live git holds a ref's lock for milliseconds; one this old was left by a killed git.
 ABANDONED_AFTER = 5.0
+RETIRED_AFTER = 20_000  # answers; git remembers every object that it meets, and a server runs for months
 _REF_LOCK = re.compile(r"Unable to create '(.*/refs/.*\.lock)': File exists")
 
 
@@ -96,6 +97,7 @@ class Conversation:
         self._git, self._args = git, args
         self._handle: Any = None
         self._turn = threading.Lock()
+        self._asked = 0
 
     @contextmanager
     def say(self, request: bytes, skip: int = 0) -> Iterator[tuple[str, IO[bytes]]]:
@@ -111,7 +113,9 @@ class Conversation:
                 cause = handle.proc.stderr.read().decode(errors="replace").strip()
                 raise GitError(f"git {self._args[0]} failed: {cause}")
             yield os.fsdecode(line).removesuffix("\n"), handle.proc.stdout
-            self._handle = handle  # only a git whose answer was read to the end is asked again
+            self._asked += 1
+            if self._asked % RETIRED_AFTER:
+                self._handle = handle  # only a git whose answer was read to the end is asked again
 
 
 def outwait_lock(stderr: str) -> bool:

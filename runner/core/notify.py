@@ -1,13 +1,12 @@
 """Notifications, through Apprise: one for each trouble, not one for each wake that meets it."""
 
-import hashlib
 import logging
 from collections.abc import Callable, Iterable
 
 from runner.core.errors import SetupError
 from runner.core.project import Project
 from runner.core.secrets import Secrets
-from runner.core.state import State, transact
+from runner.core.state import State, digest, transact
 
 log = logging.getLogger(__name__)
 SENT = "notices.json"
@@ -23,21 +22,25 @@ def sender(urls: Iterable[str]) -> Callable[[str, str], bool]:
     return lambda title, body: bool(services.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
 
 
-def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> None:
-    """Send `text`, unless this occasion of the topic was sent and has not been `settled` since."""
-    repo, mark = project.repo, hashlib.sha256(occasion.encode(errors="replace")).hexdigest()[:12]
-    if not project.config.notify or State(repo).get(SENT, {}).get(topic) == mark:
-        return
+def notify(project: Project, text: str) -> bool:
+    """Tell the URLs under `notify`. A failure is only a warning."""
+    if not project.config.notify:
+        return False
     try:
-        urls = map(Secrets(project.config.secrets, repo.root).fill, project.config.notify)
-        delivered = sender(urls)(f"ua: {repo.main_checkout.name}", text)
+        urls = map(Secrets(project.config.secrets, project.repo.root).fill, project.config.notify)
+        if sender(urls)(f"ua: {project.repo.main_checkout.name}", text):
+            return True
+        log.warning("the notification could not be delivered; check `notify` in .ua/config.yaml")
     except SetupError as error:
         log.warning(f"no notification was sent: {error}")
-        return
-    if delivered:
+    return False
+
+
+def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> None:
+    """Send `text`, unless this occasion of the topic was sent and has not been `settled` since."""
+    repo, mark = project.repo, digest(occasion)
+    if project.config.notify and State(repo).get(SENT, {}).get(topic) != mark and notify(project, text):
         transact(repo, f"notify: {topic}", lambda state: state.put(SENT, state.get(SENT, {}) | {topic: mark}))
-    else:
-        log.warning("the notification could not be delivered; check `notify` in .ua/config.yaml")
 
 
 def settled(project: Project, topic: str) -> None:

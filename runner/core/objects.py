@@ -5,7 +5,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,12 +52,33 @@ class Objects:
 
     def names(self, tree: str) -> list[str]:
         """What a folder holds; nothing if there is no such folder."""
-        data, names, at = self.read(tree) or b"", [], 0
+        return [name for _, name, _ in self._entries(tree)]
+
+    def walk(self, tree: str) -> Iterator[tuple[str, str]]:
+        """The path and the blob of each file under a folder."""
+        for mode, name, oid in self._entries(tree):
+            if mode == _FOLDER:
+                yield from ((f"{name}/{path}", blob) for path, blob in self.walk(oid))
+            elif mode.startswith(b"100"):
+                yield name, oid
+
+    def read_all(self, tree: str) -> Iterator[bytes]:
+        """The content of each file under a folder. For thousands, this is far quicker than asking for each."""
+        blobs = self._git.ask("ls-tree", "-r", "--object-only", tree)
+        data = self._git.attempt("cat-file", "--batch=%(objectsize)", "--buffer", input=blobs).stdout if blobs else b""
+        at = 0
         while at < len(data):
-            end = data.index(b"\0", at)
-            names.append(os.fsdecode(data[at:end].split(b" ", 1)[1]))
-            at = end + 1 + self._hash_size
-        return names
+            start = data.index(b"\n", at) + 1
+            at = start + int(data[at:start]) + 1
+            yield data[start : at - 1]
+
+    def _entries(self, tree: str) -> Iterator[tuple[bytes, str, str]]:
+        data, at = self.read(f"{oid}^{{tree}}") or b"" if (oid := self.id(tree)) else b"", 0
+        while at < len(data):
+            nul = data.index(b"\0", at)
+            mode, name = data[at:nul].split(b" ", 1)
+            at = nul + 1 + self._hash_size
+            yield mode, os.fsdecode(name), data[nul + 1 : at].hex()
 
     def write(self, data: bytes, kind: str = "blob") -> str:
         with self._writing, tempfile.NamedTemporaryFile(prefix="ua-") as file:

@@ -1,8 +1,11 @@
 """Where a child's output goes: with secrets masked, and in bounded memory and disk."""
 
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 MASK = b"***"
 
@@ -11,7 +14,8 @@ class Masker:
     """Hides secrets in a stream, also where one is split across two reads."""
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        self._secrets = sorted({s.encode(errors="replace") for s in secrets if s}, key=len, reverse=True)
+        forms = {form.encode(errors="replace") for secret in secrets if secret for form in _forms(secret)}
+        self._secrets = sorted(forms, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
         self._held = b""
 
@@ -38,9 +42,24 @@ class Masker:
         return len(data)
 
 
+def _forms(secret: str) -> tuple[str, ...]:
+    """As it is, and as it stands in JSON or a URL."""
+    return secret, json.dumps(secret)[1:-1], quote(secret, safe="", errors="replace")
+
+
 def masked(text: str, secrets: Iterable[str]) -> str:
     masker = Masker(secrets)
     return (masker.feed(text.encode(errors="replace")) + masker.flush()).decode(errors="replace")
+
+
+def hidden(value: Any, secrets: Sequence[str]) -> Any:
+    """A JSON value with the secrets in it masked."""
+    if isinstance(value, dict):
+        return {hidden(key, secrets): hidden(inner, secrets) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [hidden(inner, secrets) for inner in value]
+    text = str(value)
+    return masked(text, secrets) if any(secret in text for secret in secrets) else value
 
 
 class Tail:

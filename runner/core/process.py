@@ -1,17 +1,20 @@
 """The one way to run a child process: on ua's clock, and leaving nothing behind."""
 
+import errno
 import os
 import secrets
 import selectors
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -34,7 +37,7 @@ class Command:
     cwd: Path
     timeout: float
     env: Mapping[str, str] = field(default_factory=dict)
-    stdin: Path | None = None
+    stdin: Path | bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ def run(command: Command, out: Sink, err: Sink, stop: Sequence[threading.Event] 
                 command.argv,
                 cwd=command.cwd,
                 env={**os.environ, "PWD": str(command.cwd), **command.env, **mark(TAG), **mark(tag)},
-                stdin=stack.enter_context(command.stdin.open("rb")) if command.stdin else subprocess.DEVNULL,
+                stdin=stack.enter_context(_opened(command.stdin)) if command.stdin else subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,
@@ -81,6 +84,11 @@ def run(command: Command, out: Sink, err: Sink, stop: Sequence[threading.Event] 
         except (FileNotFoundError, PermissionError, NotADirectoryError) as error:
             err(f"{error.filename}: {error.strerror}\n".encode(errors="replace"))
             return Exit(126 if isinstance(error, PermissionError) else 127, 0)
+        except OSError as error:
+            if error.errno not in (errno.E2BIG, errno.ENOEXEC):
+                raise
+            err(f"{command.argv[0]}: {error.strerror}\n".encode(errors="replace"))
+            return Exit(126, 0)
         stack.enter_context(child)
         pipes = stack.enter_context(selectors.DefaultSelector())
         for pipe, sink in ((child.stdout, out), (child.stderr, err)):
@@ -99,6 +107,20 @@ def run(command: Command, out: Sink, err: Sink, stop: Sequence[threading.Event] 
         while _pump(pipes, 0) and time.monotonic() < drained_by:
             pass
         return Exit(child.wait(), elapsed, timed_out, stopped)
+
+
+def detach(argv: Sequence[str], cwd: Path) -> "subprocess.Popen[bytes]":
+    """For another ua, which minds its own children. It shares this one's output, and outlives its death."""
+    return subprocess.Popen(argv, cwd=cwd, stdin=subprocess.DEVNULL, start_new_session=True)
+
+
+def _opened(stdin: Path | bytes) -> IO[bytes]:
+    if isinstance(stdin, Path):
+        return stdin.open("rb")
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (it has no name, so a secret in it is gone with the process)
+    file.write(stdin)
+    file.seek(0)
+    return file
 
 
 def _has_exited(child: "subprocess.Popen[bytes]", pipes: selectors.BaseSelector) -> bool:

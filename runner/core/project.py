@@ -5,7 +5,7 @@ someone has checked out changes what runs unattended.
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runner.core import config, files
@@ -13,18 +13,28 @@ from runner.core.config import Config
 from runner.core.repo import Repo
 
 log = logging.getLogger(__name__)
+FOLDER = "workflows"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Project:
     repo: Repo
     config: Config
     remote: str | None
     source: str | None  # the ref that definitions are read from; None is the checkout
+    here: bool = False  # the checkout was asked for
 
     def ref(self, branch: str) -> str:
         """The copy of `branch` that counts: the remote's, where there is a remote."""
         return f"refs/remotes/{self.remote}/{branch}" if self.remote else f"refs/heads/{branch}"
+
+    @property
+    def workflows_source(self) -> str | None:
+        """The base may have workflows, and no configuration."""
+        if self.source or self.here:
+            return self.source
+        bases = self.base_ref, f"refs/heads/{self.config.branches.base}"
+        return next((ref for ref in bases if self.repo.objects.id(f"{ref}:{FOLDER}")), None)
 
     @property
     def base_ref(self) -> str:
@@ -52,10 +62,12 @@ def short(ref: str) -> str:
 def open_project(repo: Repo, here: bool = False) -> Project:
     """The first configuration found names the base and the remote, and the base's own has the last word."""
     usual = default_base(repo)
-    source = None if here else _first_configured(repo, f"refs/heads/{usual}", f"refs/remotes/origin/{usual}")
+    if here:
+        return replace(_open(repo, None, usual), here=True)
+    source = _first_configured(repo, f"refs/heads/{usual}", f"refs/remotes/origin/{usual}")
     project = _open(repo, source, usual)
     local_base = f"refs/heads/{project.config.branches.base}"
-    final = None if here else _first_configured(repo, project.base_ref, local_base)
+    final = _first_configured(repo, project.base_ref, local_base)
     return _open(repo, final, project.config.branches.base) if final and final != source else project
 
 

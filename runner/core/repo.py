@@ -69,12 +69,20 @@ class Repo:
         pairs = (entry.partition("\n") for entry in self.git.paths("config", "--list", "-z"))
         return {key: value if separator else "true" for key, separator, value in pairs}
 
+    @property
+    def actor(self) -> str:
+        """Who a record names for what this process does."""
+        return os.environ.get("UA_ACTOR") or self.settings.get("user.email") or "someone"
+
     def enabled(self, key: str) -> bool:
         return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")
 
     @property
     def shallow(self) -> bool:
         return (self.common / "shallow").exists()
+
+    def blob_id(self, data: bytes) -> str:
+        return hashlib.new(self.object_format, b"blob %d\0%b" % (len(data), data)).hexdigest()
 
     def has_remote(self, name: str) -> bool:
         return f"remote.{name}.url" in self.settings
@@ -99,6 +107,10 @@ class Repo:
     def refs(self, prefix: str) -> dict[str, str]:
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
         return dict(line.rsplit(" ", 1) for line in lines)
+
+    def pack(self) -> None:
+        """Plumbing never starts this by itself. Without cruft packs, ua's scratch objects would stay loose."""
+        self.git.attempt("-c", "gc.cruftPacks=true", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
 
     def move(self, moves: Iterable[Move]) -> bool:
         """Move all the refs or none. False means that one did not have its expected value."""

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterator
+from datetime import date
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -82,6 +84,8 @@ def _explain(error: "ValidationError") -> Iterator[tuple[Place, str, str]]:
                 f"must be {wanted}, not {_shown(value)}",
                 f"write [{value}]" if one_of_list else about,
             )
+        case "enum" if "propertyNames" in error.schema_path:
+            yield (*place, value), f"is no key of {about}", suggest(value, rule, f"its keys are {', '.join(rule)}")
         case "enum":
             choices = [str(choice) for choice in rule if choice is not None]
             yield (
@@ -94,6 +98,8 @@ def _explain(error: "ValidationError") -> Iterator[tuple[Place, str, str]]:
         case "minimum" | "maximum" | "exclusiveMinimum":
             bound = {"minimum": "at least", "maximum": "at most"}.get(error.validator, "more than")
             yield place, f"must be {bound} {rule}", about
+        case "minItems" | "minProperties" if rule == 1:
+            yield place, "is empty", about
         case "maxItems" | "maxLength":
             yield place, f"is longer than the limit of {rule:,}", about
         case _:
@@ -115,11 +121,20 @@ def _timezone(name: str) -> None:
         raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin") from None
 
 
-def _schedule(text: str) -> None:
+def _cron(text: str) -> None:
     from croniter import croniter
 
-    if text != "continuous" and not (len(text.split()) == 5 and croniter.is_valid(text, strict=True)):
+    if len(text.split()) != 5 or re.search(r"(^|[\s,])[rh]\b", text.lower()) or not croniter.is_valid(text):
         raise ValueError(f"{text!r} is not a cron line of five fields, such as '0 * * * *'")
+    if not croniter.is_valid(text, strict=True):
+        raise ValueError(f"{text!r} can never fire: no month has that day")
+
+
+def _date(text: str) -> None:
+    try:
+        date.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a date such as 2027-03-31") from None
 
 
 def _formats() -> "FormatChecker":
@@ -137,7 +152,9 @@ def _formats() -> "FormatChecker":
     for name, read in {
         "ua-duration": clock.seconds,
         "ua-timezone": _timezone,
-        "ua-schedule": _schedule,
+        "ua-cron": _cron,
+        "ua-schedule": lambda text: text == "continuous" or _cron(text),  # type: ignore[func-returns-value]
+        "date": _date,
     }.items():
         checker.checks(name, raises=ValueError)(accepts(read))
     return checker

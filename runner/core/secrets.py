@@ -1,7 +1,8 @@
 """Secrets: declared by name, read only when needed, and never stored."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from runner.core.errors import SetupError
 from runner.core.output import Tail
 
 PREFIX = "secrets."
+
+
+def named_in(texts: Iterable[str]) -> list[str]:
+    return [name for text in texts for name in re.findall(r"\{\{\s*secrets\.([^\s{}]+)", text)]
 
 
 class Secrets:
@@ -25,15 +30,21 @@ class Secrets:
 
     def fill(self, template: str) -> str:
         """`template` with each `{{secrets.NAME}}` put in."""
-        names = templates.references(template)
-        return templates.fill(template, {name: self.get(name.removeprefix(PREFIX)) for name in names})
+        return templates.fill(template, lambda name: self.get(name.removeprefix(PREFIX)))
 
     def to_mask(self, *used_in: str) -> list[str]:
         """Every secret that a child could come across: those declared, and those named in templates."""
-        used = [n.removeprefix(PREFIX) for t in used_in for n in templates.references(t) if n.startswith(PREFIX)]
-        for name in [*used, *(name for name, source in self._declared.items() if "command" not in source)]:
+        for name in named_in(used_in):
             with suppress(SetupError):
                 self.get(name)
+        return self.at_hand()
+
+    def at_hand(self, *used_in: str) -> list[str]:
+        """Like `to_mask`, but it runs no command to get one."""
+        for name in [*named_in(used_in), *self._declared]:
+            if "command" not in self._declared.get(name, ()):
+                with suppress(SetupError):
+                    self.get(name)
         return list(self._values.values())
 
     def _read(self, name: str) -> str:

@@ -10,10 +10,9 @@ from typing import Any
 
 import yaml
 
-from runner.core.documents import MAX_DEPTH, Document, Place, decode
+from runner.core.documents import MAX_DEPTH, MAX_YAML_BYTES, Document, Place, decode
 from runner.core.errors import SetupError
 
-MAX_BYTES = 2 * 2**20
 MAX_VALUES = 200_000  # after aliases are expanded
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -24,7 +23,7 @@ Schema = dict[str, Any]
 
 
 def load_yaml(data: bytes, name: str, schema: Schema | None = None) -> Document:
-    text = decode(data, name, MAX_BYTES)
+    text = decode(data, name, MAX_YAML_BYTES)
     try:
         _screen(text, name)
         root = yaml.compose(text, _LOADER)
@@ -87,7 +86,9 @@ class _Builder:
             return self.mapping(node, schema, place)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, schema.get("items", {}), (*place, i)) for i, item in enumerate(node.value)]
-        return node.value if node.style else _bare(node.value, schema)  # type: ignore[attr-defined]
+        value = node.value if node.style else _bare(node.value, schema)  # type: ignore[attr-defined]
+        choices = {str(choice).lower(): choice for choice in schema.get("enum", ())}
+        return choices.get(value.strip().lower(), value) if isinstance(value, str) else value
 
     def mapping(self, node: yaml.MappingNode, schema: Schema, place: Place) -> dict[str, Any]:
         value: dict[str, Any] = {}
@@ -106,7 +107,8 @@ class _Builder:
                 self.lines[(*place, key.value)] = key.start_mark.line + 1
                 inner = schema.get("properties", {}).get(key.value) or schema.get("additionalProperties")
                 value[key.value] = self.build(child, inner or {}, (*place, key.value))
-        return inherited | value
+        known = schema.get("properties", {})  # such a key with nothing after it has its default
+        return {key: inner for key, inner in (inherited | value).items() if inner is not None or key not in known}
 
     def fault(self, node: yaml.Node, message: str, hint: str) -> SetupError:
         return SetupError(f"{self.name}:{node.start_mark.line + 1}: {message}", hint)

@@ -24,6 +24,12 @@ def slug(text: str, limit: int = 40) -> str:
     return joined if len(joined) <= limit else joined[: limit + 1].rsplit("-", 1)[0][:limit]
 
 
+def fenced(text: str) -> str:
+    """A Markdown block that the text cannot end."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from runner.agents.checkout import Checkout, claim
@@ -14,13 +14,13 @@ from runner.core.repo import Move
 from runner.core.secrets import Secrets
 from runner.loop import journal
 from runner.loop.gate import Gate
-from runner.loop.meter import Meter
+from runner.loop.meter import Meter, left_of_cap
 from runner.loop.protect import Protection
 from runner.loop.queue import LandingQueue, Stack
 from runner.stable.branch import Stable
 
 log = logging.getLogger(__name__)
-GATING = "refs/ua/gating"
+GATING, JOBS = "refs/ua/gating", "refs/ua/jobs"
 
 
 class Crew:
@@ -29,8 +29,8 @@ class Crew:
         self.project, self.repo, self.config = stable.project, stable.repo, stable.project.config
         self.queue = LandingQueue(stable)
         self.protection = Protection(self.repo, self.config)
-        self.meter = Meter(self.config.max_cost)
-        self.secrets = Secrets(self.config.secrets, self.repo.root).to_mask(*self.config.notify)
+        self.meter = Meter(left_of_cap(self.project))
+        self.secrets = Secrets(self.config.secrets, self.repo.root).to_mask(*self.config.urls)
 
     @contextmanager
     def hire(self, number: int) -> Iterator["Worker"]:
@@ -51,9 +51,17 @@ class Worker:
     def doing(self, activity: str) -> None:
         """Progress: a live line on a terminal, and a plain one elsewhere. An empty text ends it."""
         log.info(activity, extra={"worker": self.number})
+        with suppress(OSError):
+            journal.note_activity(self.crew.repo, self.number, activity)
 
     def execute(self, job: Job, transcript: Transcript) -> Result:
-        result = execute(replace(job, max_cost=self.crew.meter.left), self.crew.config, self.workspace, transcript)
+        job, project = replace(job, max_cost=self.crew.meter.left), self.crew.project
+        if project.config.queue:
+            from runner.loop.relayed import send
+
+            result = send(project, job, transcript)
+        else:
+            result = execute(job, project.config, self.workspace, transcript)
         self.crew.meter.add(result.reply.cost, capped=result.reply.outcome == Outcome.CAPPED)
         if result.reply.cost:
             journal.spend(self.crew.repo, result.reply.cost)

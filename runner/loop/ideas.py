@@ -7,10 +7,10 @@ from runner.agents.reply import UNAVAILABLE, Outcome, Reply
 from runner.backlog.backlog import Backlog
 from runner.backlog.item import OPEN, Item, as_list
 from runner.core.errors import SetupError
-from runner.core.text import one_line
+from runner.core.text import fenced, one_line
 from runner.loop.crew import Worker
 from runner.loop.outcome import End, Ending
-from runner.loop.prompt import conventions, fenced
+from runner.loop.prompt import conventions
 
 NAME = "ideas"
 ATTEMPTS = 2

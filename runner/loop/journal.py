@@ -2,8 +2,10 @@
 
 import time
 from datetime import UTC
+from pathlib import Path
 from typing import Any
 
+from runner.core import process
 from runner.core.clock import span, stamp
 from runner.core.repo import Repo
 from runner.core.state import State, transact
@@ -14,6 +16,7 @@ OUTAGES = "loop/outages"
 SPENT = "loop/spent"
 RESUMED = "resumed after an outage of"
 PAUSED = "loop/paused.json"
+OWED = "loop/owed.json"
 OUTAGE_AFTER = 2 * 3600
 
 
@@ -62,6 +65,35 @@ def spent_since(repo: Repo, since: float) -> float:
     state = State(repo)
     days = (state.get(f"{SPENT}/{name}") for name in state.names(SPENT) if name >= stamp(UTC, since)[:10])
     return float(sum(cost for day in days for at, cost in day if at >= since))
+
+
+def owe(state: State, slot: float) -> None:
+    """A scheduled wake stays owed until it has the lock."""
+    state.put(OWED, state.get(OWED, {"since": slot}))
+
+
+def owed(repo: Repo) -> float | None:
+    since: float | None = State(repo).get(OWED, {}).get("since")
+    return since
+
+
+def pay_up(repo: Repo) -> None:
+    transact(repo, "a scheduled wake begins", lambda state: state.delete(OWED))
+
+
+def waiter_lock(repo: Repo) -> Path:
+    return repo.private / "loop.waiter"
+
+
+def note_activity(repo: Repo, worker: int, activity: str) -> None:
+    """For `ua status`, in another process."""
+    (repo.private / f"worker-{worker}.doing").write_text(f"{process.TAG} {activity}", "utf-8", "replace")
+
+
+def activities(repo: Repo, token: str) -> list[str]:
+    """What the workers of the loop with this token are doing."""
+    noted = (path.read_text("utf-8", "replace").partition(" ") for path in sorted(repo.private.glob("worker-*.doing")))
+    return [activity for tag, _, activity in noted if tag == token and activity]
 
 
 def paused(repo: Repo) -> dict[str, Any] | None:

@@ -1,6 +1,18 @@
 """What a wake has spent on agents."""
 
 import threading
+import time
+
+from runner.core.project import Project
+from runner.loop import journal
+
+
+def left_of_cap(project: Project) -> float | None:
+    """What a wake may spend. A continuous loop's wakes share `max_cost` by the hour."""
+    cap = project.config.max_cost
+    if cap is None or project.config.schedule != "continuous":
+        return cap
+    return max(0, cap - journal.spent_since(project.repo, time.time() - 3600))
 
 
 class Meter:

@@ -11,6 +11,7 @@ from runner.core import templates
 from runner.core.documents import decode
 from runner.core.errors import SetupError
 from runner.core.project import Project
+from runner.core.text import fenced
 from runner.loop import protect
 from runner.loop.work import Work
 
@@ -66,7 +67,7 @@ def prompt(project: Project, item: Item, work: Work, red: Failure | None = None)
     text = template(project)
     for name in (name for name, value in values.items() if not value):
         text = re.sub(rf"^\{{\{{\s*{name}\s*\}}\}}\s*\n", "", text, flags=re.MULTILINE)
-    return templates.fill(text, values).rstrip() + "\n"
+    return templates.fill(text, values.get).rstrip() + "\n"
 
 
 def conventions(project: Project, commit: str) -> str:
@@ -80,11 +81,6 @@ def resolving(conflicts: Sequence[str]) -> str:
         "Other work has landed, and merging with it left conflicts in these files. "
         "Keep the intent of both sides, and remove every conflict marker.\n\n" + fenced("\n".join(conflicts))
     )
-
-
-def fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
 
 
 def _task(work: Work, red: Failure | None) -> str:

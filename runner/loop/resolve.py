@@ -8,9 +8,9 @@ from runner.agents.job import Failure, Job
 from runner.agents.reply import UNAVAILABLE, Outcome
 from runner.agents.transcript import Transcript
 from runner.core.repo import Repo
-from runner.core.text import listing, one_line
+from runner.core.text import fenced, listing, one_line
 from runner.loop.crew import Worker
-from runner.loop.prompt import conventions, fenced, resolving
+from runner.loop.prompt import conventions, resolving
 from runner.loop.queue import Change, Decision, Stack, Ticket
 
 NO_AGENT = "agent unavailable"  # the step of a failure that says nothing about the change

@@ -25,7 +25,7 @@ from runner.stable.scribe import Scribe
 log = logging.getLogger(__name__)
 
 
-def run_loop(repo: Repo, here: bool, wait: bool, orders: Orders) -> str:
+def run_loop(repo: Repo, here: bool, wait: bool, orders: Orders, begun: Callable[[], None] = lambda: None) -> str:
     """Returns a summary. Raises `Held` if another loop is alive."""
     project = open_project(repo, here)
     lock = Lock(repo, project.config.lock_stale_after)
@@ -34,6 +34,7 @@ def run_loop(repo: Repo, here: bool, wait: bool, orders: Orders) -> str:
         preflight.check_definitions(project)
     with lock.held(wait, orders.finish, lost=orders.stop):
         started = time.time()
+        begun()
         try:
             stable = fetched(repo, here, lock.check)
             summary = _wake(stable, orders, started)

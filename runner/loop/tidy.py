@@ -7,7 +7,7 @@ from pathlib import Path
 from runner.agents import transcript
 from runner.core.git import GitError
 from runner.core.repo import Move
-from runner.loop.crew import GATING
+from runner.loop.crew import GATING, JOBS
 from runner.loop.work import ATTEMPTS, spent_refs
 from runner.stable.branch import Stable
 
@@ -22,11 +22,10 @@ def tidy(stable: Stable) -> None:
     _trim(repo.private / "cache", oldest, most_files=CACHE_ENTRIES)
     attempts = repo.git("for-each-ref", "--format=%(committerdate:unix) %(refname)", ATTEMPTS).splitlines()
     expired = [ref for made, ref in map(str.split, attempts) if int(made) < oldest]
-    if unwanted := [*expired, *spent_refs(stable), *repo.refs(GATING)]:
+    if unwanted := [*expired, *spent_refs(stable), *repo.refs(GATING), *repo.refs(JOBS)]:
         with suppress(GitError):  # git may be packing refs; the next wake will do it
             repo.move([Move(ref, None) for ref in unwanted])
-    # Plumbing never starts this by itself. Without cruft packs, ua's scratch objects would stay loose.
-    repo.git.attempt("-c", "gc.cruftPacks=true", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+    repo.pack()
 
 
 def _trim(folder: Path, oldest: float, most_bytes: float = float("inf"), most_files: float = float("inf")) -> None:

@@ -185,12 +185,15 @@ def apply(stable: Stable) -> Edit:
     return made
 
 
+def unseen(stable: Stable) -> list[str]:
+    """The items with edits in the checkout that the loop cannot see."""
+    edits = checkout_edits(stable)
+    return Edit(backlog := live(stable), edits.onto(backlog)).changed if edits else []
+
+
 def mention_unseen(stable: Stable) -> None:
-    """Name the edits in the checkout that the loop cannot see."""
-    if edits := checkout_edits(stable):
-        backlog = live(stable)
-        if unseen := Edit(backlog, edits.onto(backlog)).changed:
-            log.warning(
-                f"your checkout's {PATH} has edits that the loop cannot see ({listing(unseen)}); "
-                "run `ua backlog apply` to hand them over"
-            )
+    if ids := unseen(stable):
+        log.warning(
+            f"your checkout's {PATH} has edits that the loop cannot see ({listing(ids)}); "
+            "run `ua backlog apply` to hand them over"
+        )

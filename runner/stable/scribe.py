@@ -42,7 +42,7 @@ class Scribe:
 
     def subject(self, kind: str, item_id: str, action: str = "") -> str:
         template = self.stable.project.config.messages[kind]
-        return one_line(templates.fill(template, {"id": item_id, "action": action}))
+        return one_line(templates.fill(template, {"id": item_id, "action": action}.get))
 
     def commit(self, tree: str, parents: list[str], subject: str, trailers: Trailers | None = None) -> str:
         options = [*self.signing, *(word for parent in parents for word in ("-p", parent))]

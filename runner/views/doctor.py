@@ -19,9 +19,11 @@ from runner.core.secrets import Secrets
 from runner.core.text import count
 from runner.loop import journal, preflight, prompt
 from runner.loop.crew import Crew
+from runner.scheduler import upkeep
 from runner.stable import edits, remote
 from runner.stable.branch import Stable
 from runner.stable.scribe import Scribe
+from runner.views.routines import SILENT_AFTER
 
 OLDEST_GIT = (2, 38)
 
@@ -44,7 +46,9 @@ def examine(repo: Repo, here: bool, quick: bool) -> Iterator[Check]:
     yield (configured := _check(doctor.config))
     if configured.status != "failed":
         rest = doctor.identity, doctor.remote, doctor.backlog, doctor.hooks, doctor.agent, doctor.gate
-        yield from map(_check, (*rest, doctor.notify, doctor.scheduler))
+        yield from map(
+            _check, (*rest, doctor.notify, doctor.scheduler, *[doctor.queue] * bool(doctor.stable.project.config.queue))
+        )
 
 
 def _check(look: Callable[[], str]) -> Check:
@@ -143,12 +147,23 @@ class _Doctor:
     def scheduler(self) -> str:
         if paused := journal.paused(self.repo):
             raise Doubt(f"the loop has been paused since {paused['since']}", "run `ua resume`")
-        mend = "have cron run `ua loop` here every hour"
+        mend = "run `ua schedule install`, or keep `ua serve` running"
+        if (tick := upkeep.last_tick(self.repo)) and time.time() - tick < SILENT_AFTER:
+            if not self.stable.project.config.schedule:
+                raise Doubt("ticks come, but the loop has no schedule", f"add `schedule: '0 * * * *'` to {config.PATH}")
+            return f"the last tick was {span(time.time() - tick)} ago"
         if not (started := journal.last(self.repo).get("started_at")):
             raise Doubt("the loop has never woken on this machine", mend)
         if (gap := time.time() - started) > journal.OUTAGE_AFTER:
             raise Doubt(f"the loop last woke {span(gap)} ago", mend)
         return f"the loop last woke {span(gap)} ago"
+
+    def queue(self) -> str:
+        from runner.core.relay import relay_for
+
+        if not (workers := relay_for(self.stable.project).ping()):
+            raise Doubt("Redis answers, but has no worker", "run `ua worker` in a clone")
+        return f"Redis answers, and has {count(workers, 'worker')}"
 
     def _crew(self) -> Crew:
         return Crew(self.stable, threading.Event())

@@ -7,20 +7,23 @@ from typing import Any
 import jinja2
 
 from runner.core import clock, text
+from runner.core.templates import as_text
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates(more: Path | None) -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader([Path(__file__).with_name("templates"), *filter(None, [more])]),
+        auto_reload=False,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"span": clock.span, "count_of": text.count}
+    templates.filters |= {"span": clock.span, "count_of": text.count, "as_text": as_text}
     return templates
 
 
-def render(template: str, **values: Any) -> str:
-    return text.printable(_templates().get_template(template).render(values))
+def render(template: str, more: Path | None = None, /, **values: Any) -> str:
+    """`more` is a further folder of templates."""
+    return text.printable(_templates(more).get_template(template).render(values))

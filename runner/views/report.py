@@ -18,6 +18,10 @@ class Tally:
     aborted: int = 0
     cost: float = 0
 
+    @property
+    def rounds(self) -> int:
+        return self.landed + self.aborted
+
 
 @dataclass(frozen=True)
 class Outage:

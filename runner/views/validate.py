@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from runner.backlog import backlog
 from runner.core import config, files, schemas
 from runner.core.errors import SetupError
-from runner.core.project import open_project
+from runner.core.project import FOLDER, open_project
 from runner.core.repo import Repo
 from runner.core.text import suggest
 from runner.loop import prompt
+from runner.pipelines import book as books
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,30 @@ def validate(repo: Repo) -> list[Checked]:
                 results.append(Checked(path, warnings=check(repo, data)))
             except SetupError as error:
                 results.append(Checked(path, str(error)))
+    results += _definitions(repo)
     if not results:
         raise SetupError("there is nothing to validate here", "run `ua init`")
     return results
 
 
+def _definitions(repo: Repo) -> list[Checked]:
+    try:
+        project = open_project(repo, here=True)
+    except SetupError:
+        return []  # the configuration's fault is told first: they are checked against it
+    book, results = books.load(project), []
+    pipelines = {book.paths[name]: pipeline for name, pipeline in book.pipelines.items()}
+    for path in (source.path for source in book.catalog.sources):
+        errors, warnings = books.mismatches(book, pipelines[path]) if path in pipelines else ([], [])
+        errors += [book.catalog.errors[path]] if path in book.catalog.errors else []
+        results.append(Checked(path, "\n".join(map(str, errors)), [*book.catalog.warnings.get(path, ()), *warnings]))
+    return results
+
+
 def _config(repo: Repo, _: bytes) -> list[str]:
     settings = open_project(repo, here=True).config
-    return [f"the loop needs `{key}`" for key in ("gate", "agent") if not getattr(settings, key)]
+    lacking = [f"the loop needs `{key}`" for key in ("gate", "agent") if not getattr(settings, key)]
+    return lacking if settings.gate or settings.schedule or not (repo.root / FOLDER).exists() else []
 
 
 def _backlog(_: Repo, data: bytes) -> list[str]:

@@ -1,0 +1,17 @@
+import click
+from click.shell_completion import get_completion_class
+
+from runner.cli import options, show
+
+
+@click.command("completion", cls=options.Command)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(ctx: click.Context, shell: str) -> None:
+    """Print the script that completes ua's commands and options.
+
+    For bash or zsh, put `eval "$(ua completion SHELL)"` in its start-up file. For fish, `ua completion fish | source`.
+    """
+    completer = get_completion_class(shell)
+    assert completer
+    show.say(completer(ctx.find_root().command, {}, "ua", "_UA_COMPLETE").source())

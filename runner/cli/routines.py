@@ -1,0 +1,40 @@
+import logging
+import time
+from dataclasses import asdict
+
+import click
+
+from runner.cli import following, options, show
+from runner.core import clock
+from runner.views.routines import routines, silence
+
+log = logging.getLogger(__name__)
+
+
+@click.command("routines", cls=options.Command)
+@options.as_json
+@options.here
+def command(as_json: bool) -> None:
+    """List all that fires by itself, and warn of whatever will not."""
+    book = following.book()
+    listed, zone = routines(book), book.project.config.timezone
+    if as_json:
+        times = [
+            {key: (at := getattr(one, key)) and clock.stamp(zone, at) for key in ("last", "next")} for one in listed
+        ]
+        show.as_json([asdict(one) | own for one, own in zip(listed, times, strict=True)])
+    elif listed:
+        rows = [
+            (one.name, one.state, clock.minute(zone, one.last) if one.last else "never", one.last_status)
+            + (
+                f"{clock.minute(zone, one.next)} (in {clock.span(one.next - time.time())})" if one.next else "-",
+                "; ".join(one.triggers),
+            )
+            for one in listed
+        ]
+        show.table(["ROUTINE", "STATE", "LAST", "RESULT", "NEXT", "TRIGGERS"], rows)
+    else:
+        show.say("nothing fires by itself; give a workflow a trigger, or set `schedule` in .ua/config.yaml")
+    warnings = [f"{one.name}: {warning}" for one in listed for warning in one.warnings]
+    for warning in [*warnings, *filter(None, [silence(book) if listed else ""])]:
+        log.warning(warning)

@@ -1,0 +1,31 @@
+import threading
+
+import click
+
+from runner.cli import following, options, progress, signals
+from runner.core.errors import Interrupted, SetupError
+from runner.scheduler.scheduler import Scheduler
+from runner.workflows.runs import Run, Status
+
+
+@click.command("tick", cls=options.Command)
+@options.here
+def command() -> int:
+    """Fire what is due, go on with interrupted runs, wait for them, and exit.
+
+    Call it every minute: ticks may overlap, and an idle one prints nothing. Exits 2 if a file is faulty, and 1 if a
+    run failed, after it has done all the rest.
+    """
+    failures = []
+
+    def report(run: Run) -> None:
+        following.result(run)
+        failures.extend([run] * (run.status == Status.FAILED))
+
+    signals.handle(threading.Event(), stop := threading.Event())
+    scheduler = Scheduler(options.repo(), options.wants_here(), stop, report)
+    with progress.live():
+        scheduler.tick()
+    if stop.is_set():
+        raise Interrupted("stopped", "the next tick goes on from here")
+    return SetupError.exit_code if scheduler.book.catalog.errors else int(bool(failures)) or scheduler.loop.exit_code

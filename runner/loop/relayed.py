@@ -1,0 +1,85 @@
+"""An agent's job on another machine. Its commits travel under `refs/ua/jobs`, and what comes back is gated here."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from runner.agents.checkout import claim
+from runner.agents.job import Job, Result, execute
+from runner.agents.transcript import Transcript
+from runner.core import files
+from runner.core.errors import SetupError, UaError, Unavailable
+from runner.core.project import Project
+from runner.core.relay import relay_for
+from runner.core.repo import Move, Repo
+from runner.loop.crew import JOBS
+from runner.stable.remote import TIMEOUT
+
+KIND = "agent"
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job
+    ref: str  # holds the job's base and its start
+    env: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: Result
+    ref: str  # holds the result's tree; each try has its own
+    transcript: bytes
+
+
+def send(project: Project, job: Job, transcript: Transcript) -> Result:
+    """On the coordinator. With no remote, it is the workers' remote itself."""
+    repo, remote, refs = project.repo, project.remote, [f"{JOBS}/{os.urandom(8).hex()}"]
+    relay = relay_for(project)
+    relay.ping()
+    repo.move([Move(refs[0], repo.objects.scratch_commit(job.start, job.base, message="job"))])
+    try:
+        if remote:
+            _transfer(repo, "push", remote, [f"{refs[0]}:{refs[0]}"])
+        request = Request(job, refs[0], dict(transcript.env))
+        answer = relay.call(KIND, f"{job.purpose}/{job.item_id}", request, Answer, transcript.stop)
+        refs.append(answer.ref)
+        if remote:
+            _transfer(repo, "fetch", remote, [f"+{answer.ref}:{answer.ref}"])
+        transcript.write("on a worker", answer.transcript.decode(errors="replace"))
+        return replace(answer.result, tree=repo.objects.tree(answer.ref))
+    finally:
+        with suppress(UaError):
+            repo.move([Move(ref, None) for ref in refs])
+            if remote:
+                _transfer(repo, "push", remote, [f":{ref}" for ref in refs])
+
+
+def serve(request: Request, project: Project, transcript: Transcript) -> Answer:
+    """On a worker."""
+    repo, job, ref = project.repo, request.job, f"{request.ref}-{os.urandom(4).hex()}"
+    if not (remote := project.remote):
+        raise SetupError("the worker's clone has no remote", "start `ua worker` in a clone of the project")
+    try:
+        _transfer(repo, "fetch", remote, [f"+{request.ref}:{request.ref}"])
+        with claim(repo, "work") as workspace:
+            result = execute(job, project.config, workspace, replace(transcript, env=request.env))
+        transcript.check_stop()
+        _transfer(
+            repo, "push", remote, [f"{repo.objects.scratch_commit(result.tree, job.base, message='result')}:{ref}"]
+        )
+        return Answer(result, ref, files.read(transcript.path) or b"")
+    finally:
+        repo.move([Move(request.ref, None)])
+
+
+def _transfer(repo: Repo, verb: str, remote: str, specs: Sequence[str]) -> None:
+    options = (
+        ["--no-follow-tags", "--recurse-submodules=no"] if verb == "push" else ["--no-tags", "--no-write-fetch-head"]
+    )
+    result = repo.git.attempt(verb, "--quiet", *options, remote, *specs, timeout=TIMEOUT)
+    if result.code:
+        raise Unavailable(
+            f"cannot {verb} {JOBS}/* with {remote}", "check access to it; no item was charged", result.stderr
+        )

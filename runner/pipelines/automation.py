@@ -1,0 +1,145 @@
+"""What a case does by itself: start its stage's workflow, follow the outcome, and advance with its children."""
+
+from dataclasses import replace
+
+from runner.core.errors import SetupError
+from runner.core.state import digest
+from runner.pipelines import cases, rules
+from runner.pipelines.cases import Automation, Case, Hold, Link
+from runner.pipelines.definition import Stage
+from runner.pipelines.desk import MAX_CONTENT, Desk
+from runner.workflows import runs
+from runner.workflows.causes import Cause, Subject
+from runner.workflows.firing import Firing, fire
+from runner.workflows.folder import Folder
+from runner.workflows.runs import Run, Status
+
+HELD = "held"  # the cases to try again at each tick
+
+
+def follow_up(desk: Desk) -> None:
+    """Let each case that was touched go as far as it can."""
+    desk.actor, desk.run = "ua", ""
+    while desk.touched:
+        address, desk.chain = desk.touched.popleft()
+        try:
+            hold = _proceed(desk, cases.get(desk.state, address))
+        except SetupError as error:
+            hold = Hold("faulty_definition", error.message, error.hint)
+        _note_hold(desk, cases.get(desk.state, address), hold)
+
+
+def touch_held(desk: Desk) -> None:
+    desk.touch(*(desk.state.get(f"{HELD}/{name}") for name in desk.state.names(HELD)))
+
+
+def conclude(desk: Desk, run: Run) -> None:
+    """Record how an automation's run ended."""
+    assert run.cause.case
+    case = cases.get(desk.state, run.cause.case.address)
+    automation, is_current = case.automation, rules.running(case) == run.id
+    if automation and automation.run == run.id:
+        if automation.outcome:
+            return
+        case = replace(case, automation=replace(automation, outcome=run.status.value))
+    filed = (
+        Link("item", item, "work", run.id) for item in dict.fromkeys(task.item for task in run.tasks.values()) if item
+    )
+    reason = run.reason if is_current else "the case had moved on, so nothing was saved"
+    desk.record(
+        replace(case, links=(*case.links, *filed)),
+        "automation ended",
+        run=run.id,
+        status=run.status.value,
+        reason=reason,
+    )
+    desk.touched.append((case.address, run.chain))
+
+
+def _proceed(desk: Desk, case: Case) -> Hold | None:
+    if case.retired:
+        return None
+    stage, automation = desk.pipeline_of(case)[case.stage], case.automation
+    if automation and automation.stage == stage.id and stage.on_enter.workflow:
+        if not automation.run:
+            blocked = None if case.ended else next(rules.blocked(case, desk.blockers(case)), None)
+            if not blocked:
+                _start(desk, case, stage, automation)
+            return blocked and replace(blocked, detail=f"its automation has not started: {blocked.detail}")
+        if automation.outcome:
+            run = runs.get(desk.state, automation.run)
+            desk.chain, succeeded = run.chain, run.status == Status.SUCCESS
+            if succeeded and stage.on_enter.save and not automation.saved:
+                return rules.leased(case, desk.now) or _save(desk, case, stage, automation, run)
+            target = {Status.SUCCESS: stage.on_enter.on_success, Status.FAILED: stage.on_enter.on_failure}.get(
+                run.status
+            )
+            if target:
+                return _move(desk, case, target, f"its automation's {'success' if succeeded else 'failure'}")
+    return _advance(desk, case, stage)
+
+
+def _start(desk: Desk, case: Case, stage: Stage, automation: Automation) -> None:
+    """The pending run is in the same commit as the change that calls for it."""
+    documents = {name: cases.document(desk.state, blob) for name, blob in case.documents.items()}
+    cause = Cause(
+        "case", f"{case.address} in {stage.id}", case=Subject(case.pipeline, case.key, stage.id, case.fields, documents)
+    )
+    key = digest(case.address, stage.id, automation.entry, automation.generation)
+    defined = desk.book.catalog[stage.on_enter.workflow]
+    run = fire(desk.state, desk.book.project, defined, Firing(cause, key, case.fields, automation.chain))
+    desk.fired.append(run)
+    links = (*case.links, Link("run", run.id, "automation", run.id))
+    started = replace(case, automation=replace(automation, run=run.id), links=links)
+    desk.record(started, "automation started", run=run.id, workflow=run.workflow, generation=automation.generation)
+    if run.status.over:
+        conclude(desk, run)
+
+
+def _save(desk: Desk, case: Case, stage: Stage, automation: Automation, run: Run) -> Hold | None:
+    """The one way that a task's output enters git. Its secrets were masked as it was written."""
+    folder, documents = Folder(desk.state.repo, run.id), {}
+    for name, task in stage.on_enter.save.items():
+        progress = run.tasks.get(task)
+        text, whole = folder.output(progress.stand_in or task if progress else task, MAX_CONTENT)
+        if not (progress and whole and folder.journal.exists()):
+            cause = "is over 1 MB" if not whole else "is not on this machine" if progress else "is missing"
+            return Hold("not_saved", f"the output of {task} {cause}", "mend the workflow, and run `ua case retry`")
+        if progress.status == Status.SUCCESS:
+            documents[name] = text
+    case = cases.put(desk.state, replace(case, automation=replace(automation, saved=True)))
+    desk.change_content(case, {}, documents, "saved")
+    desk.touch(case.address)
+    return None
+
+
+def _advance(desk: Desk, case: Case, stage: Stage) -> Hold | None:
+    """One set of children advances a case from a stage once."""
+    if not (stage.auto_advance and case.children):
+        return None
+    children = []
+    for address in reversed(case.children):  # the last to be made tends to be the last to end
+        children.append(child := cases.get(desk.state, address))
+        if not child.over:
+            return None
+    if (mark := digest(stage.id, *((child.address, child.version) for child in children))) in case.advanced:
+        return None
+    advanced = replace(case, advanced=(*case.advanced, mark))
+    return _move(desk, advanced, desk.pipeline_of(case).advances_to(stage), "the end of its children")
+
+
+def _move(desk: Desk, case: Case, target: str, after: str) -> Hold | None:
+    if hold := rules.leased(case, desk.now) or next(iter(desk.holds(case, target)), None):
+        return replace(hold, detail=f"the move to {target} after {after} is held: {hold.detail}")
+    desk.enter(replace(case, lease=None), desk.pipeline_of(case)[target], "moved", reason=after)
+    return None
+
+
+def _note_hold(desk: Desk, case: Case, hold: Hold | None) -> None:
+    path = f"{HELD}/{digest(case.address)}.json"
+    if hold and (not case.held or case.held.code != hold.code):
+        desk.record(replace(case, held=hold), "held", code=hold.code, reason=hold.detail)
+        desk.state.put(path, case.address)
+    elif case.held and not hold:
+        cases.put(desk.state, replace(case, held=None))
+        desk.state.delete(path)

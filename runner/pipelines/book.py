@@ -1,0 +1,73 @@
+"""All of a project's definitions: its pipelines, and the workflows that they and its triggers start."""
+
+from dataclasses import dataclass, field
+
+from runner.core import definitions
+from runner.core.definitions import Source
+from runner.core.documents import Document
+from runner.core.errors import SetupError
+from runner.core.project import Project
+from runner.core.state import State
+from runner.core.text import count, suggest
+from runner.pipelines import cases
+from runner.pipelines.definition import Pipeline, build
+from runner.workflows import catalog
+from runner.workflows.catalog import Catalog
+
+
+@dataclass
+class Book:
+    project: Project
+    catalog: Catalog
+    pipelines: dict[str, Pipeline] = field(default_factory=dict)
+    paths: dict[str, str] = field(default_factory=dict)  # of each pipeline
+
+    def pipeline(self, name: str) -> Pipeline:
+        if name not in self.pipelines:
+            self.catalog.raise_if_faulty(name)
+            raise SetupError(f"there is no pipeline {name!r}", suggest(name, self.pipelines, "see `ua pipeline list`"))
+        return self.pipelines[name]
+
+    def mention_passed_over(self) -> None:
+        definitions.mention_passed_over(self.project, self.catalog.sources)
+
+
+def load(project: Project, sources: list[Source] | None = None) -> Book:
+    book = Book(project, catalog.load(project, sources))
+    for source in (source for source in book.catalog.sources if source.is_pipeline):
+        try:
+            pipeline = _read(project, source)
+            if book.paths.setdefault(pipeline.name, source.path) != source.path:
+                cause = f"{source.path}: the name {pipeline.name!r} is taken by {book.paths[pipeline.name]}"
+                raise SetupError(cause, "rename one of them")
+            book.pipelines[pipeline.name] = pipeline
+        except SetupError as error:
+            book.catalog.errors[source.path] = error
+    return book
+
+
+def _read(project: Project, source: Source) -> Pipeline:
+    def check(document: Document) -> list[str]:
+        from runner.pipelines import checks
+
+        checks.check(document, build(document.value["pipeline"], source.stem))
+        return []
+
+    return build(definitions.checked(project, source, "pipeline", check)[0]["pipeline"], source.stem)
+
+
+def mismatches(book: Book, pipeline: Pipeline) -> tuple[list[SetupError], list[str]]:
+    """Errors and warnings that lie between a pipeline and its cases or workflows."""
+    path, errors, warnings = book.paths[pipeline.name], [], []
+    for stage, held in cases.counts(State(book.project.repo), pipeline.name).items():
+        if stage not in pipeline.by_id:
+            cause = f"{path}: the stage {stage!r} is gone, and still holds {count(held, 'case')}"
+            errors.append(SetupError(cause, "put it back, with `enabled: false` to keep new cases out"))
+    for automation in (stage.on_enter for stage in pipeline.stages if stage.on_enter.workflow):
+        if not (defined := book.catalog.get(automation.workflow)):
+            warnings.append(f"{path}: there is no workflow {automation.workflow!r}, so its stage will hold cases")
+            continue
+        for task in (task for task in automation.save.values() if task not in defined.workflow.by_id):
+            hint = suggest(task, defined.workflow.by_id, "write save: {DOCUMENT: TASK}")
+            errors.append(SetupError(f"{path}: save names {task!r}, which is no task of {defined.name}", hint))
+    return errors, warnings

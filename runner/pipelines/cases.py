@@ -1,0 +1,211 @@
+"""Cases on `ua/state`: each one's file, its events, and an index of what each stage holds."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from runner.core.errors import SetupError
+from runner.core.state import State, digest, shard
+from runner.core.text import printable
+from runner.workflows.causes import Chain
+
+MAX_KEY = 300
+PENDING, APPROVED, OUTDATED = "pending", "approved", "outdated"
+ROLES = ("origin", "conversation", "work", "automation")
+
+
+@dataclass(frozen=True)
+class Lease:
+    owner: str
+    token_hash: str
+    until: float
+
+
+@dataclass(frozen=True)
+class Review:
+    status: str = PENDING
+    by: str = ""
+    version: int = 0  # that was approved
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    stage: str
+    by: str
+    reason: str = ""
+    run: str = ""  # that made it
+
+
+@dataclass(frozen=True)
+class Link:
+    kind: str  # item or run
+    target: str
+    role: str
+    run: str = ""  # that made it
+    retired: bool = False
+
+
+@dataclass(frozen=True)
+class Automation:
+    """The latest that entering a stage called for. Its run is the ledger's entry."""
+
+    stage: str
+    entry: int  # the version at which the case entered
+    chain: Chain
+    generation: int = 1
+    run: str = ""  # none while it waits for blockers
+    outcome: str = ""  # the run's status, once it has ended
+    saved: bool = False
+
+
+@dataclass(frozen=True)
+class Hold:
+    """One reason that a move is not made."""
+
+    code: str
+    detail: str
+    mend: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    pipeline: str
+    key: str
+    stage: str = ""
+    version: int = 0
+    fields: dict[str, Any] = field(default_factory=dict)
+    documents: dict[str, str] = field(default_factory=dict)  # each one's blob
+    ended: str = ""  # done or cancelled
+    retired: bool = False
+    parent: str = ""
+    children: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+    dependents: tuple[str, ...] = ()
+    drift: tuple[str, ...] = ()  # blockers that were edited since this case last changed
+    reviews: dict[str, Review] = field(default_factory=dict)
+    suggestion: Suggestion | None = None
+    lease: Lease | None = None
+    links: tuple[Link, ...] = ()
+    automation: Automation | None = None
+    held: Hold | None = None  # why it has not moved by itself
+    advanced: tuple[str, ...] = ()  # marks of the sets of children that have moved it
+    run: str = ""  # that made it
+    place: int = 0  # in its stage's index
+
+    @property
+    def address(self) -> str:
+        return f"{self.pipeline}/{self.key}"
+
+    @property
+    def over(self) -> bool:
+        return self.retired or bool(self.ended)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An event in a case's life."""
+
+    at: float
+    kind: str
+    actor: str
+    version: int  # the case's, after it
+    detail: dict[str, Any] = field(default_factory=dict)
+
+
+def as_key(text: str) -> str:
+    key = unicodedata.normalize("NFC", text).strip()
+    if not key or len(key) > MAX_KEY or re.search("[\0\ud800-\udfff]", key):
+        raise SetupError(f"{printable(key)[:40]!r} cannot be a key", f"give text of 1 to {MAX_KEY} characters")
+    return key
+
+
+def _safe(name: str) -> str:
+    """One step of a path, whatever the name holds."""
+    return re.sub(
+        r"^\.|[^\w.-]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode(errors="replace")), name
+    )
+
+
+def _file(address: str) -> str:
+    pipeline, _, key = address.partition("/")
+    return f"{_safe(pipeline)}/{shard(digest(key))}/{_safe(key)}.json"
+
+
+def find(state: State, address: str) -> Case | None:
+    return state.load(f"cases/{_file(address)}", Case)
+
+
+def get(state: State, address: str) -> Case:
+    pipeline, slash, key = address.strip().partition("/")
+    if not (pipeline and slash):
+        raise SetupError(f"{address!r} is not a case's address", "write PIPELINE/KEY")
+    if not (case := find(state, f"{pipeline}/{as_key(key)}")):
+        raise SetupError(f"there is no case {address}", f"see `ua case list {pipeline}`")
+    return case
+
+
+def put(state: State, case: Case) -> Case:
+    state.put(f"cases/{_file(case.address)}", case)
+    return case
+
+
+def everything(state: State, pipeline: str = "") -> list[Case]:
+    return state.load_all(f"cases/{_safe(pipeline)}".rstrip("/"), Case)
+
+
+def history(state: State, address: str) -> list[Entry]:
+    return state.load(f"timelines/{_file(address)}", list[Entry]) or []
+
+
+def note(state: State, case: Case, entry: Entry, first: bool = False) -> None:
+    entries = [] if first else history(state, case.address)
+    entries.append(entry)
+    state.put(f"timelines/{_file(case.address)}", entries)
+
+
+def document(state: State, blob: str) -> str:
+    return (state.read(f"documents/{shard(blob)}/{blob}.md") or b"").decode()
+
+
+def keep_document(state: State, text: str) -> str:
+    blob = state.repo.blob_id(data := text.encode(errors="replace"))
+    state.put(f"documents/{shard(blob)}/{blob}.md", data)
+    return blob
+
+
+def counts(state: State, pipeline: str) -> dict[str, int]:
+    tallies = state.get(f"stages/{_safe(pipeline)}/counts.json", {})
+    return {stage: tally["held"] for stage, tally in tallies.items() if tally["held"]}
+
+
+def index(state: State, case: Case, present: bool) -> int:
+    """Put the case on its stage's list, or take it off. Returns its place there."""
+    path = f"stages/{_safe(case.pipeline)}/counts.json"
+    tallies = state.get(path, {})
+    tally = tallies.setdefault(case.stage, {"held": 0, "entered": 0})
+    tally["held"] += 1 if present else -1
+    tally["entered"] += present
+    state.put(path, tallies)
+    place = tally["entered"] if present else case.place
+    page = f"{_stage_folder(case.pipeline, case.stage)}/{place // 10_000:04}/{place // 100 % 100:02}.json"
+    keys = state.get(page, {})
+    if present:
+        keys[str(place)] = case.key
+    else:
+        keys.pop(str(place), None)
+    state.put(page, keys or None)
+    return int(place)
+
+
+def in_stage(state: State, pipeline: str, stage: str) -> Iterator[str]:
+    """The keys, with the latest to enter first."""
+    folder = _stage_folder(pipeline, stage)
+    for volume in reversed(state.names(folder)):
+        for page in reversed(state.names(f"{folder}/{volume}")):
+            yield from reversed(state.get(f"{folder}/{volume}/{page}").values())
+
+
+def _stage_folder(pipeline: str, stage: str) -> str:
+    return f"stages/{_safe(pipeline)}/{_safe(stage)}"

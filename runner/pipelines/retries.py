@@ -1,0 +1,82 @@
+"""Trying an automation again: what its last generation made is retired, and kept as evidence."""
+
+from dataclasses import dataclass, replace
+
+from runner.pipelines import cases, rules
+from runner.pipelines.cases import Case, Hold, Link, Suggestion
+from runner.pipelines.definition import REVIEW
+from runner.pipelines.desk import Desk, Refusal
+
+
+@dataclass(frozen=True)
+class Plan:
+    case: Case
+    stage: str
+    workflow: str
+    generation: int
+    children: list[str]
+    links: list[Link]
+    suggestion: Suggestion | None
+
+
+def plan(desk: Desk, address: str) -> Plan:
+    case = desk.take(address)
+    pipeline, last = desk.pipeline_of(case), case.automation
+    if run := rules.running(case):
+        hold = Hold("automation_running", f"run {run} is unfinished", f"wait, or run `ua workflow cancel {run}`")
+        raise Refusal(case.address, hold)
+    stage = pipeline.by_id.get(last.stage) if last and last.run else None
+    sent_on = stage and last and last.outcome == "failed" and stage.on_enter.on_failure == case.stage
+    if not (last and stage and stage.on_enter.workflow and (stage.id == case.stage or sent_on)):
+        raise Refusal(case.address, Hold("nothing_to_retry", f"no automation has run for it in {case.stage}"))
+    if stage.id != case.stage:
+        decides = (
+            Hold("review_required", f"only a decision leaves {case.stage}")
+            if pipeline[case.stage].kind == REVIEW
+            else None
+        )
+        if refusal := decides or next(rules.entry_holds(case, stage), None):
+            raise Refusal(case.address, refusal)
+    return Plan(
+        *(case, stage.id, stage.on_enter.workflow, last.generation + 1),
+        children=[child for child in case.children if cases.get(desk.state, child).run == last.run],
+        links=[link for link in case.links if link.run == last.run and not link.retired],
+        suggestion=case.suggestion if case.suggestion and case.suggestion.run == last.run else None,
+    )
+
+
+def retry(desk: Desk, address: str) -> Plan:
+    """A case that its automation's failure sent on goes back to that automation's stage."""
+    made = plan(desk, address)
+    for child in made.children:
+        _retire(desk, child, made.case.address)
+    case = replace(
+        made.case,
+        children=tuple(child for child in made.case.children if child not in made.children),
+        links=tuple(replace(link, retired=True) if link in made.links else link for link in made.case.links),
+        suggestion=None if made.suggestion else made.case.suggestion,
+    )
+    if case.stage != made.stage:
+        case = desk.enter(case, desk.pipeline_of(case)[made.stage], "moved", reason="a retry")
+    assert case.automation
+    chain = desk.chain.entering(f"{case.pipeline}/{case.stage}")
+    fresh = replace(case.automation, generation=made.generation, chain=chain, run="", outcome="", saved=False)
+    dropped = made.suggestion and made.suggestion.stage
+    desk.record(
+        replace(case, automation=fresh),
+        "retried",
+        generation=made.generation,
+        retired=made.children,
+        suggestion=dropped,
+    )
+    desk.touch(case.address)
+    return made
+
+
+def _retire(desk: Desk, first: str, by: str) -> None:
+    for address in (family := [first]):
+        if not (case := cases.get(desk.state, address)).retired:
+            desk.leave(case)
+            desk.record(replace(case, retired=True), "retired", by=by)
+            desk.touch(case.address, *case.dependents)
+            family += case.children

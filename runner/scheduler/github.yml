@@ -1,0 +1,29 @@
+# .github/workflows/ua-loop.yml
+name: ua loop
+on:
+  schedule:
+    - cron: "17 * * * *"
+  workflow_dispatch:
+concurrency: ua-loop
+permissions:
+  contents: write
+jobs:
+  loop:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # Set the repository variable UA_SOURCE to where pip finds ua, as in git+https://…
+      - run: pip install "$UA_SOURCE"
+        env:
+          UA_SOURCE: ${{ vars.UA_SOURCE }}
+      # Install your agent here, and give its key to the last step.
+      - run: |
+          git config user.name "ua"
+          git config user.email "ua@users.noreply.github.com"
+      - run: ua-runner loop || test $? -eq 75

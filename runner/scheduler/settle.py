@@ -1,0 +1,92 @@
+"""Settling: each recorded event leaves the inbox in the commit that holds what follows from it."""
+
+from collections import defaultdict
+from typing import Any
+
+from runner.core import conditions, templates
+from runner.core.documents import shallow
+from runner.core.errors import SetupError
+from runner.core.output import hidden
+from runner.core.project import Project
+from runner.core.state import State, transact
+from runner.pipelines import automation, transaction
+from runner.pipelines.book import Book
+from runner.pipelines.desk import Desk
+from runner.workflows import events, firing, runs, standing
+from runner.workflows.catalog import Defined
+from runner.workflows.causes import Cause
+from runner.workflows.events import Event
+from runner.workflows.firing import Firing, fire
+from runner.workflows.runs import Run
+
+MAX_DATA = 2**20
+
+
+def emit(book: Book, name: str, data: Any) -> Event:
+    if not name.strip() or name.strip() in events.BUILT_IN:
+        raise SetupError(f"{name!r} cannot be emitted", f"choose a name other than {', '.join(events.BUILT_IN)}")
+    if not isinstance(data, dict):
+        raise SetupError("an event's data must be a JSON object", """write --data '{"key": "value"}'""")
+    if len(templates.as_text(shallow(data, "the data"))) > MAX_DATA:
+        raise SetupError("the data is over the limit of 1 MB", "put it in a file, and pass the file's path")
+    shown = hidden(data, firing.masks(book.project, *book.catalog.workflows.values()))
+
+    def record(state: State) -> Event:
+        events.record(state, event := Event(name.strip(), shown, events.enclosing_chain(state)))
+        return event
+
+    return transact(book.project.repo, f"emit {name}", record)
+
+
+def settle(book: Book, held_too: bool = False) -> list[Run]:
+    """Returns the runs that were fired, or that need an owner for another reason."""
+
+    def change(state: State) -> list[Run]:
+        desk, taken, fired = Desk(state, book), events.take(state), []
+        listeners: dict[str, dict[str, Defined]] = defaultdict(dict)
+        for defined in book.catalog.workflows.values() if taken else ():
+            for trigger in defined.workflow.triggered_by("event"):
+                listeners[trigger.event.strip()][defined.name] = defined
+        for event in taken:
+            if event.name == events.RUN_FINISHED and (run := runs.get(state, event.data["id"])).cause.case:
+                automation.conclude(desk, run)
+            fired += [offer(state, book.project, defined, event) for defined in listeners.get(event.name, {}).values()]
+        if held_too:
+            automation.touch_held(desk)
+        return [*filter(None, fired), *transaction.close(desk)]
+
+    return transact(book.project.repo, "settle", change)
+
+
+def is_listening(state: State, project: Project, defined: Defined) -> bool:
+    return not (standing.get(state, defined.name).paused or standing.expired(defined.workflow, project.config))
+
+
+def offer(state: State, project: Project, defined: Defined, event: Event) -> Run | None:
+    """One event fires a workflow once, however many of its triggers it meets."""
+    if event.name == events.RUN_FINISHED and event.data["workflow"] == defined.name:
+        return None
+    triggers = (trigger for trigger in defined.workflow.triggered_by("event") if trigger.event.strip() == event.name)
+    verdicts = [_verdict(trigger.condition, event.data) for trigger in triggers]
+    refusal = "" if True in verdicts else next((why for why in verdicts if isinstance(why, str)), None)
+    if refusal is None or not is_listening(state, project, defined):
+        return None
+    cause = Cause("event", event.name, event=event.data)
+    return fire(state, project, defined, Firing(cause, event.id, event.data, event.chain, refusal))
+
+
+def _verdict(condition: str, data: dict[str, Any]) -> bool | str:
+    """Whether it holds, or why that cannot be told."""
+
+    def lookup(name: str) -> Any:
+        for holder in (data, {"event": data}):
+            try:
+                return templates.dig(holder, name)
+            except KeyError:
+                continue
+        raise SetupError(f"the event has no {name}")
+
+    try:
+        return not condition or conditions.holds(condition, lookup)
+    except SetupError as error:
+        return f"its condition counts as false: {error.message}"

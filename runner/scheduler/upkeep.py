@@ -1,0 +1,71 @@
+"""A tick's chores: leaving a sign of life, fetching, and keeping disk use bounded."""
+
+import logging
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from runner.core import files
+from runner.core.config import RECORD
+from runner.core.errors import Unavailable
+from runner.core.repo import Repo
+from runner.core.state import State
+from runner.pipelines.book import Book
+from runner.workflows import folder, runs
+
+log = logging.getLogger(__name__)
+KEEP_DAYS = 30
+LOG_BYTES = 2**20
+PACK_EVERY, SWEEP_EVERY = 600, 86400
+
+
+def log_file(repo: Repo) -> Path:
+    """Where a scheduled tick's output goes."""
+    return repo.private / "tick.log"
+
+
+def note_tick(repo: Repo) -> None:
+    (repo.private / "tick.stamp").touch()
+
+
+def last_tick(repo: Repo) -> float | None:
+    with suppress(FileNotFoundError):
+        return (repo.private / "tick.stamp").stat().st_mtime
+    return None
+
+
+def fetch(book: Book, at_most_every: float = 0) -> None:
+    project = book.project
+    if not project.remote or not _is_time(project.repo, "fetch", at_most_every):
+        return
+    from runner.stable import remote
+
+    watched = (
+        trigger.branch for one in book.catalog.workflows.values() for trigger in one.workflow.triggered_by("change")
+    )
+    branches = {project.config.branches.base, project.config.branches.stable, RECORD, *filter(None, watched)}
+    try:
+        remote.fetch(project.repo, project.remote, sorted(branches))
+    except Unavailable as error:
+        log.warning(f"{error.message}; going by the last fetch")
+
+
+def tidy(repo: Repo) -> None:
+    if _is_time(repo, "pack", PACK_EVERY):
+        repo.pack()
+        if len(recent := files.tail(log_file(repo), 2 * LOG_BYTES)) == 2 * LOG_BYTES:
+            log_file(repo).write_bytes(recent[LOG_BYTES:])
+    if _is_time(repo, "sweep", SWEEP_EVERY):
+        unfinished, oldest = set(runs.unfinished(State(repo))), time.time() - KEEP_DAYS * 86400
+        for path in folder.root(repo).glob("*/*"):
+            if path.name not in unfinished and max(one.stat().st_mtime for one in [path, *path.iterdir()]) < oldest:
+                shutil.rmtree(path, ignore_errors=True)
+
+
+def _is_time(repo: Repo, chore: str, every: float) -> bool:
+    stamp = repo.private / f"{chore}.stamp"
+    if stamp.exists() and abs(time.time() - stamp.stat().st_mtime) < every:
+        return False
+    stamp.touch()
+    return True

@@ -1,0 +1,61 @@
+"""Adding, closing and reopening items, for the commands and the pages alike."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from runner.backlog import breaker
+from runner.backlog.backlog import Backlog
+from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, Item, as_id
+from runner.core.errors import SetupError, UaError
+from runner.stable.absorbed import readable_backlog
+from runner.stable.branch import Stable
+from runner.stable.edits import Edit, edit
+
+
+def add(stable: Stable, title: str, fields: Mapping[str, Any], item_id: str | None = None) -> Item:
+    if not title.strip():
+        raise SetupError("the title is empty", 'say what to do, as in "Add a dark theme"')
+
+    def change(backlog: Backlog) -> Backlog:
+        if item_id is not None and as_id(item_id) in backlog.items:
+            raise SetupError(f"the id {item_id!r} is taken, by {backlog[item_id].title!r}", "choose another")
+        for other in fields.get("depends_on", ()):
+            backlog[other]
+        return backlog.put(Item({"id": item_id or backlog.fresh_id(title), "title": title, "status": OPEN, **fields}))
+
+    made = edit(stable, "add", change)
+    return made.after[made.about]
+
+
+def close(stable: Stable, ids: Sequence[str], reason: str | None) -> Edit:
+    def closed(item: Item) -> Item:
+        if item.status == DONE:
+            raise UaError(f"{item.id} is done already", f"to take its change out, run `ua reject {item.id}`")
+        return item.with_(status=CANCELLED)
+
+    return _each(stable, "close", ids, closed, reason)
+
+
+def reopen(stable: Stable, ids: Sequence[str], reason: str | None) -> Edit:
+    def reopened(item: Item) -> Item:
+        return breaker.reopened(item, [line.result for line in stable.records.log(stable.tip()).of(item.id)])
+
+    return _each(stable, "reopen", ids, reopened, reason)
+
+
+def waiting_since(stable: Stable, backlog: Backlog, instant: float) -> set[str]:
+    """The items that are left to do now, and were at that instant."""
+
+    def left(of: Backlog) -> set[str]:
+        return {key for key, item in of.items.items() if item.status in (OPEN, BLOCKED)}
+
+    before = f"--before=@{max(0, int(instant))} +0000"
+    then = (stable.repo.git("rev-list", "-1", "--first-parent", before, tip) for tip in (stable.tip(), stable.base()))
+    return left(backlog) & {key for commit in then if commit for key in left(readable_backlog(stable, commit))}
+
+
+def _each(stable: Stable, action: str, ids: Sequence[str], change: Callable[[Item], Item], reason: str | None) -> Edit:
+    def one(item: Item) -> Item:
+        return change(item).noting(reason) if reason else change(item)
+
+    return edit(stable, action, lambda backlog: backlog.put(*(one(backlog[key]) for key in ids)))

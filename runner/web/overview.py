@@ -1,0 +1,22 @@
+from datetime import date, timedelta
+
+from starlette.responses import Response
+
+from runner.core import clock
+from runner.views.glance import DAYS
+from runner.views.report import Tally
+from runner.views.status import status
+from runner.web.visit import Handler, Visit
+
+
+def overview(visit: Visit) -> Response:
+    found, today = status(visit.book, visit.stable), date.fromisoformat(clock.stamp(visit.project.config.timezone)[:10])
+    days = {
+        day: found.backlog.days.get(day.isoformat(), Tally())
+        for day in (today - timedelta(n) for n in reversed(range(DAYS)))
+    }
+    return visit.page("overview.html", found=found, days=days)
+
+
+PAGES: dict[str, Handler] = {"/": overview}
+ACTIONS: dict[str, Handler] = {}

@@ -1,0 +1,43 @@
+"""The HTTP server of `ua serve`, in a thread beside the scheduler."""
+
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from runner.core.errors import SetupError
+from runner.scheduler.scheduler import Scheduler
+from runner.web.app import application
+
+HOST = "127.0.0.1"
+
+
+@contextmanager
+def serving(scheduler: Scheduler, port: int) -> Iterator[str]:
+    """Yields the address to open."""
+    try:
+        listener = socket.create_server((HOST, port), backlog=1024)
+    except OSError as error:
+        raise SetupError(f"cannot listen on port {port}: {error.strerror}", "pass another with --port") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    token = secrets.token_urlsafe(24)
+    settings = uvicorn.Config(
+        application(scheduler, token),
+        log_level="warning",
+        access_log=False,  # addresses hold the token
+        lifespan="off",
+        ws="none",
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    server = uvicorn.Server(settings)
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    thread.start()
+    try:
+        yield f"http://{HOST}:{listener.getsockname()[1]}/?token={token}"
+    finally:
+        server.should_exit = True
+        thread.join()

@@ -1,0 +1,97 @@
+"""One request that has been let in: what it gave, and how it is answered."""
+
+import secrets
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
+
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from runner.core import clock
+from runner.core.project import Project
+from runner.pipelines.book import Book
+from runner.scheduler.scheduler import Scheduler
+from runner.stable.branch import Stable
+from runner.views.html import render
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+_TEMPLATES = Path(__file__).with_name("templates")
+_HEADERS = {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Part(Generic[T]):
+    """One page of a long list."""
+
+    rows: Sequence[T]
+    number: int
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Visit:
+    scheduler: Scheduler
+    token: str
+    path: str
+    given: Mapping[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        return self.given.get(name, "")
+
+    @property
+    def book(self) -> Book:
+        return self.scheduler.book
+
+    @property
+    def project(self) -> Project:
+        return self.book.project
+
+    @property
+    def stable(self) -> Stable:
+        return _stable(self.project)
+
+    def number(self, name: str) -> int | None:
+        return int(text) if (text := self[name].strip()).removeprefix("-").isdecimal() and len(text) < 10 else None
+
+    def part(self, rows: Sequence[T], size: int) -> Part[T]:
+        number = max(1, self.number("page") or 1)
+        return Part(rows[(number - 1) * size : number * size], number, len(rows) > number * size)
+
+    def url(self, path: str, **query: object) -> str:
+        return f"{path}?{urlencode({**query, 'token': self.token}, errors='replace')}"
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        nonce, project = secrets.token_urlsafe(12), self.project
+        helpers = {"url": self.url, "minute": partial(clock.minute, project.config.timezone), "now": time.time()}
+        html = render(
+            template,
+            _TEMPLATES,
+            repository=project.repo.main_checkout.name,
+            path=self.path,
+            said=self["said"],
+            nonce=nonce,
+            **helpers,
+            **values,
+        )
+        return HTMLResponse(
+            html, status, {**_HEADERS, "Content-Security-Policy": f"{_POLICY}; script-src 'nonce-{nonce}'"}
+        )
+
+    def then(self, path: str, said: str = "", **query: object) -> Response:
+        """After an action: whatever it left to do starts now."""
+        self.scheduler.dispatcher.wake.set()
+        return RedirectResponse(self.url(path, **query, **({"said": said[:300]} if said else {})), 303, _HEADERS)
+
+
+Handler = Callable[[Visit], Response]
+
+
+@lru_cache(maxsize=1)
+def _stable(project: Project) -> Stable:
+    return Stable(project)

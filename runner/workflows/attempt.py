@@ -1,0 +1,178 @@
+"""One attempt at a task. Its job and its outcome are plain values, so that another machine can make it."""
+
+import os
+import shlex
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO, TypeVar
+
+from runner.core import clock, files, process
+from runner.core.errors import Interrupted, SetupError
+from runner.core.output import LogFile, Masker
+from runner.core.project import Project
+from runner.core.secrets import Secrets
+from runner.core.state import digest
+from runner.workflows.definition import TIMEOUT, Task
+from runner.workflows.folder import Folder
+from runner.workflows.runs import Status
+from runner.workflows.scope import Facts, Scope
+
+REFLOG_MARK = "ua run"
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    key: str  # its place in the run: `build`, `each[2]`, `check.true`
+    attempt: int
+    facts: Facts
+    secrets: tuple[str, ...] = ()  # the references of those that the workflow names
+    keys: tuple[str, ...] = ()  # of its output, that later tasks read
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status = Status.SUCCESS
+    reason: str = ""
+    permanent: bool = False
+    retry_after: float = 0
+    cost: float = 0
+    item: str = ""
+
+
+def failed(reason: str, permanent: bool = False, retry_after: float = 0) -> Outcome:
+    return Outcome(Status.FAILED, reason, permanent, retry_after)
+
+
+def run_tag(run_id: str) -> str:
+    return f"run_{run_id}"
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a run's attempts are made."""
+
+    project: Project
+    folder: Folder
+    stop: threading.Event
+    env: Mapping[str, str] = field(default_factory=dict)  # for every process
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.project.config.secrets, self.project.repo.root)
+
+    @cached_property
+    def path(self) -> str:
+        """PATH, with this very ua first: cron's has none, or Ubuntu's own."""
+        shim = self.project.repo.private / "bin" / digest(process.UA) / "ua"
+        if not os.access(shim, os.X_OK):
+            files.replace(shim, f'#!/bin/sh\nexec {shlex.join(process.UA)} "$@"\n', mode=0o700)
+        return os.pathsep.join([str(shim.parent), os.environ.get("PATH", os.defpath)])
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted("stopped")
+
+
+class Attempt:
+    """What a task type works with. Files are made only for a task that prints something."""
+
+    def __init__(self, job: Job, site: Site) -> None:
+        self.job, self.task, self.site, self.config = job, job.task, site, site.project.config
+        self.scope = Scope(job.facts, site.folder, site.secrets)
+        self.masks = site.secrets.to_mask(*(f"{{{{{name}}}}}" for name in job.secrets))
+        self.masks += site.secrets.at_hand(*self.config.urls)
+        self.timeout = job.task.timeout or (self.config.agent_timeout if job.task.type == "subagent" else TIMEOUT)
+        self.idempotency_key = f"{job.facts.run_id}-{digest(job.key)[:8]}"
+        self._out, self._err = Masker(self.masks), Masker(self.masks)
+        self._log: LogFile | None = None
+        self._output: IO[bytes] | None = None
+        self._closed, self._writing = False, threading.RLock()
+        if job.attempt > 1:
+            site.folder.output_file(job.key).unlink(missing_ok=True)
+            self.say(f"attempt {job.attempt}, at {clock.stamp()}")
+
+    @property
+    def names(self) -> dict[str, str]:
+        """The variables that tell a task where it stands."""
+        job, case = self.job, self.job.facts.cause.case
+        own = {"UA_RUN_ID": job.facts.run_id, "UA_WORKFLOW": job.facts.workflow, "UA_TASK_ID": job.key}
+        own |= {"UA_ATTEMPT": str(job.attempt), "UA_IDEMPOTENCY_KEY": self.idempotency_key}
+        return own | ({"UA_CASE": case.address} if case else {})
+
+    @property
+    def env(self) -> dict[str, str]:
+        """For a process on this machine."""
+        run_id, case = self.job.facts.run_id, self.job.facts.cause.case
+        # The reflog then tells a change trigger which run made a commit.
+        own = {"PATH": self.site.path, "GIT_REFLOG_ACTION": f"{REFLOG_MARK} {run_id}", **process.mark(run_tag(run_id))}
+        if case:
+            files.replace(context := self.site.folder.path / "case.md", case.context)
+            own["UA_CASE_FILE"] = str(context)
+        return self.names | own | dict(self.site.env)
+
+    @property
+    def cwd(self) -> Path:
+        folder = self.site.project.repo.root / Path(self.scope.fill(self.task.cwd)).expanduser()
+        if self.task.cwd and not folder.is_dir():
+            raise SetupError(f"its cwd, {self.task.cwd}, is not a folder", "make it first, or mend `cwd`")
+        return folder
+
+    def out(self, data: bytes) -> None:
+        self._keep(self._out.feed(data), is_output=True)
+
+    def err(self, data: bytes) -> None:
+        self._keep(self._err.feed(data), is_output=False)
+
+    def say(self, text: str) -> None:
+        self.err(f"[ua] {text}\n".encode(errors="replace"))
+
+    def run(self, command: process.Command, err: process.Sink | None = None) -> process.Exit:
+        ended = process.run(command, self.out, err or self.err, [self.site.stop])
+        if ended.stopped:
+            raise Interrupted("stopped")
+        return ended
+
+    def within_time(self, call: Callable[[], T]) -> T:
+        """For a library's blocking call, which can be left behind but not ended. Raises TimeoutError."""
+        future: Future[T] = Future()
+
+        def make() -> None:
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=make, daemon=True).start()
+        deadline = time.monotonic() + self.timeout
+        while not wait([future], 0.05).done:
+            self.site.check_stop()
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        return future.result()
+
+    def close(self) -> None:
+        with self._writing:
+            self._keep(self._out.flush(), is_output=True)
+            self._keep(self._err.flush(), is_output=False)
+            self._closed = True
+            for file in (self._log, self._output):
+                if file:
+                    file.close()
+
+    def _keep(self, data: bytes, is_output: bool) -> None:
+        with self._writing:
+            if self._closed:
+                raise Interrupted("stopped")  # ends a call that was left behind
+            if data:
+                self._log = self._log or LogFile(self.site.folder.log_file(self.job.key))
+                self._log.write(data)
+            if data and is_output:
+                self._output = self._output or self.site.folder.output_file(self.job.key).open("wb")
+                self._output.write(data)

@@ -1,0 +1,60 @@
+"""An attempt on another machine. The outputs that it reads go with it, and its own output and log come back."""
+
+from dataclasses import dataclass, replace
+
+from runner.core import files
+from runner.core.errors import SetupError
+from runner.core.output import hidden
+from runner.core.relay import relay_for
+from runner.workflows import tasks
+from runner.workflows.attempt import Job, Outcome, Site, failed
+
+KIND = "task"
+MAX_OUTPUT = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Job
+    outputs: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Answer:
+    outcome: Outcome
+    output: bytes
+    log: bytes
+
+
+def send(job: Job, site: Site) -> Outcome:
+    """On the coordinator."""
+    folder, facts = site.folder, job.facts
+    if hidden(facts.given, site.secrets.at_hand(*(f"{{{{{name}}}}}" for name in job.secrets))) != facts.given:
+        raise SetupError("an input holds a secret, which may not cross Redis", "write {{secrets.NAME}} in the task")
+    outputs = {key: _carried(site, key) for _, key in facts.tasks.values()}
+    answer = relay_for(site.project).call(KIND, f"{facts.run_id}/{job.key}", Request(job, outputs), Answer, site.stop)
+    for path, data in ((folder.output_file(job.key), answer.output), (folder.log_file(job.key), answer.log)):
+        earlier = (files.read(path) or b"") if path.suffix == ".log" else b""
+        if data or path.exists():
+            files.replace(path, earlier + data)
+    return answer.outcome
+
+
+def serve(request: Request, site: Site) -> Answer:
+    """On a worker."""
+    for key, data in request.outputs.items():
+        files.replace(site.folder.output_file(key), data)
+    outcome, key = tasks.execute(request.job, site), request.job.key
+    log = files.read(site.folder.log_file(key)) or b""
+    try:
+        return Answer(outcome, _carried(site, key), log)
+    except SetupError as error:
+        return Answer(replace(failed(error.told, permanent=True), cost=outcome.cost), b"", log)
+
+
+def _carried(site: Site, key: str) -> bytes:
+    data = files.head(site.folder.output_file(key), MAX_OUTPUT + 1)
+    if len(data) > MAX_OUTPUT:
+        cause = f"the output of {key} is over the {MAX_OUTPUT // 2**20} MB that may cross Redis"
+        raise SetupError(cause, "set `pinned: true` on the tasks that write and read it")
+    return data

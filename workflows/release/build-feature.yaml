@@ -1,0 +1,11 @@
+workflow:
+  name: build-feature
+  description: File a feature as a backlog item, and wait until the loop has landed it
+  inputs:
+    goal: {description: What the feature must do}
+  tasks:
+    - id: code
+      type: backlog
+      title: Build {{case.key}}
+      motivation: "{{goal}}"
+      wait: true
