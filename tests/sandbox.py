@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import yaml
 
 UA = str(Path(sys.executable).with_name("ua"))
 PATH = os.environ["PATH"]
@@ -37,6 +40,16 @@ def until(condition, timeout=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def running(pid):
@@ -104,6 +117,46 @@ class Sandbox:
         self.commit({".ua/config.yaml": config, **({".ua/backlog.json": backlog} if items else {})}, "Set up ua")
         return self
 
+    def define(self, name, *tasks, **keys):
+        """Write a workflow into the checkout. A task that is text is a command, and its id is t1, t2 and so on."""
+        tasks = [{"id": f"t{n}", "command": one} if isinstance(one, str) else one for n, one in enumerate(tasks, 1)]
+        return self.put(f"workflows/{name}.yaml", {"workflow": {"name": name, "tasks": tasks, **keys}})
+
+    def put(self, path, value):
+        self.write({path: yaml.safe_dump(value, allow_unicode=True, sort_keys=False)})
+        return self
+
+    def settings(self, **settings):
+        return self.put(".ua/config.yaml", settings)
+
+    def publish(self):
+        """Commit all of the checkout."""
+        self.git("add", "--all")
+        return self.commit({}, "Definitions")
+
+    def run(self, name, *args, **options):
+        return self.json("workflow", "run", name, *args, **options)
+
+    def runs(self, name):
+        """Oldest first."""
+        return self.json("workflow", "logs", name, "--limit", 2000)[::-1]
+
+    def in_git(self):
+        """Every object in the repository."""
+        command = ["git", "cat-file", "--batch-all-objects", "--batch"]
+        return subprocess.run(command, cwd=self.root, capture_output=True, check=True).stdout.decode(errors="replace")
+
+    def killed_at_commit(self, number, *args):
+        """Run ua, and kill it just after its Nth commit to ua/state. False means that it made fewer."""
+        (counter := self.tmp / "commits").write_text("")
+        (wrapper := self.tmp / "killing").mkdir(exist_ok=True)
+        script = (
+            f'#!/bin/sh\ncase " $* " in *" fast-import "*) ;; *) exec {self.GIT} "$@";; esac\n{self.GIT} "$@" || exit\n'
+            f'echo >>"{counter}"; [ "$(wc -l <"{counter}")" -ne {number} ] || kill -9 $PPID\n'
+        )
+        self.write({wrapper / "git": script})
+        return self.ua(*args, code=None, PATH=f"{wrapper}:{os.environ['PATH']}").code == -9
+
     def agent(self, script):
         noted = 'echo "$UA_ITEM_ID $UA_PURPOSE" >>"$T/calls"; cat >"$T/prompt"'
         (self.tmp / "agent.sh").write_text(f"{noted}\n{script}\n")
@@ -163,18 +216,30 @@ class Sandbox:
     def json(self, *args, **options):
         return json.loads(self.ua(*args, "--json", **options))
 
-    def start(self, *args, **env):
+    def start(self, *args, stdout=subprocess.PIPE, **env):
         process = subprocess.Popen(
             [UA, *map(str, args)],
             cwd=self.root,
             env=os.environ | env,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=subprocess.STDOUT,
             text=True,
             start_new_session=True,
         )
         self.started.append(process)
+        return process
+
+    def serve(self, **env):
+        """Start `ua serve`. The process gets its `address`, `token` and an HTTP `client`."""
+        import httpx
+
+        log = self.tmp / f"serve-{len(self.started)}.log"
+        with log.open("w") as file:
+            process = self.start("serve", "--port", env.pop("port", 0), stdout=file, **env)
+        found = until(lambda: re.search(r"(http://\S+)/\?token=(\S+)", log.read_text()))
+        process.address, process.token, process.log = found[1], found[2], log
+        process.client = httpx.Client(base_url=found[1], trust_env=False, verify=False, timeout=60)
         return process
 
     def finish(self, process, code=0):
@@ -190,7 +255,8 @@ class Sandbox:
                         child.kill()
                 process.kill()
             process.wait()
-            process.stdout.close()
+            if process.stdout:
+                process.stdout.close()
 
     def reached(self, name):
         until((self.tmp / f"{name}.reached").exists)

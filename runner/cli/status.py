@@ -35,44 +35,41 @@ def command(watch: bool, as_json: bool) -> None:
         if as_json:
             show.as_json(asdict(found))
         else:
-            show.table(["", "", ""], _rows(found))
+            show.table(["", ""], _rows(found))
         if not watch:
             return
         time.sleep(EVERY)
 
 
-def _rows(found: Status) -> Iterator[tuple[str, str, str]]:
+def _rows(found: Status) -> Iterator[tuple[str, str]]:
+    coming = [f"in {clock.span((one.next or 0) - time.time())}: {one.name}" for one in found.coming]
+    needs = [f"{need.what}: `{need.command}`" for need in found.needs]
+    if needs[MOST_NEEDS + 1 :]:
+        needs[MOST_NEEDS:] = [f"and {len(needs) - MOST_NEEDS} more, which --json lists"]
+    unfinished = found.runs.unfinished
     sections = {
-        "Loop": [(found.loop.state, found.loop.detail), *(("", doing) for doing in found.loop.doing)],
+        "Loop": [f"{found.loop.state}: {found.loop.detail}", *found.loop.doing],
         "Backlog": _backlog(found),
-        "Needs you": _needs(found),
-        "Next": [(f"in {clock.span((one.next or 0) - time.time())}", one.name) for one in found.coming]
-        or [("", "nothing is scheduled")],
+        "Needs you": needs or ["nothing"],
+        "Next": coming or ["nothing is scheduled"],
         "Today": _today(found),
-        "Queue": [(f"{found.runs.unfinished} unfinished", listing(found.runs.at_work))],
+        "Queue": [f"{count(unfinished, 'unfinished run')}: {listing(found.runs.at_work)}" if unfinished else "empty"],
     }
-    for title, rows in sections.items():
-        yield from ((title if not at else "", *row) for at, row in enumerate(rows))
+    for title, lines in sections.items():
+        yield from (("" if at else title, line) for at, line in enumerate(lines))
 
 
-def _backlog(found: Status) -> list[tuple[str, str]]:
+def _backlog(found: Status) -> list[str]:
     backlog = found.backlog
-    counts = ", ".join(f"{number:,} {word}" for word, number in backlog.statuses.items()) or "it is empty"
-    return [(f"{backlog.ready:,} ready", counts), *(("next", f"{key}: {title}") for key, title in backlog.next[:1])]
+    counts = [f"{number:,} {word}" for word, number in backlog.statuses.items()]
+    summary = f"{backlog.ready:,} ready, of {', '.join(counts)}" if counts else "empty"
+    return [summary, *(f"next is {key}: {title}" for key, title in backlog.next[:1])]
 
 
-def _needs(found: Status) -> list[tuple[str, str]]:
-    rows = [("", f"{need.what}: `{need.command}`") for need in found.needs[:MOST_NEEDS]]
-    rows += [("", f"and {len(found.needs) - MOST_NEEDS} more, which --json lists")] * (len(found.needs) > MOST_NEEDS)
-    return rows or [("", "nothing")]
-
-
-def _today(found: Status) -> list[tuple[str, str]]:
+def _today(found: Status) -> list[str]:
     today, runs = found.today, found.runs
-    rounds = f"{today.aborted} aborted, {today.rejected} rejected" + f", ${today.cost:.2f}" * bool(today.cost)
-    rates = (
-        f"{runs.success_rate:.0%} succeeded, in {clock.span(runs.mean_seconds or 0)} on average"
-        if runs.success_rate is not None
-        else ""
-    )
-    return [(f"{today.landed} landed", rounds), (count(runs.success + runs.failed, "run"), rates)]
+    rounds = f"{today.landed} landed, {today.aborted} aborted, {today.rejected} rejected"
+    ended = count(runs.success + runs.failed, "run")
+    if runs.success_rate is not None:
+        ended += f", {runs.success_rate:.0%} succeeded, in {clock.span(runs.mean_seconds or 0)} on average"
+    return [rounds + f", ${today.cost:.2f}" * bool(today.cost), ended]

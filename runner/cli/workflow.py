@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -30,7 +31,7 @@ def list_(as_json: bool) -> None:
     listed = [
         (one, book.catalog.workflows.get(one.name)) for one in routines(book, manual_too=True) if one.name != LOOP
     ]
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"name": one.name, "state": one.state, "tasks": len(defined.workflow.tasks), "path": defined.source.path}
         | {"last": one.last_status, "triggers": one.triggers, "description": defined.workflow.description}
         for one, defined in listed
@@ -44,7 +45,7 @@ def list_(as_json: bool) -> None:
         cells = [
             (row["name"], row["state"], row["tasks"], row["last"] or "-", "; ".join(row["triggers"]) or "by hand")
             for row in rows
-        ]  # type: ignore[arg-type]
+        ]
         show.table(["NAME", "STATE", "TASKS", "LAST RUN", "TRIGGERS"], cells)
     else:
         show.say("there are no workflows yet; `ua workflow register` lists some to start from")

@@ -124,7 +124,8 @@ class Relay:
         finally:
             with suppress(redis.RedisError):
                 self.redis.delete(wanted)
-                job.delete()
+                if self.queue.remove(job):  # no worker has taken it
+                    job.delete()
 
     @contextmanager
     def attending(self, ticket: Ticket) -> Iterator[threading.Event]:

@@ -45,7 +45,7 @@ class Desk:
     expected: int | None = None  # the version that the caller last saw
     now: float = field(default_factory=time.time)
     touched: deque[tuple[str, Chain]] = field(default_factory=deque)  # cases that may now go on by themselves
-    events: list[events.Event] = field(default_factory=list)
+    entered: list[events.Event] = field(default_factory=list)
     fired: list[Run] = field(default_factory=list)
 
     def pipeline_of(self, case: Case) -> Pipeline:
@@ -120,7 +120,7 @@ class Desk:
             automation=Automation(stage.id, version, chain) if stage.on_enter.workflow else earlier,
         )
         data = {"pipeline": case.pipeline, "key": case.key, "stage": stage.id}
-        self.events.append(events.Event(events.CASE_ENTERED, data, chain))
+        self.entered.append(events.Event(events.CASE_ENTERED, data, chain))
         if case.automation or case.children or case.held:
             self.touch(case.address)
         self.touch(*([case.parent, *case.dependents] if stage.terminal else []))

@@ -21,7 +21,7 @@ def desk_for(state: State, book: Book, token: str = "", expected: int | None = N
 def close(desk: Desk) -> list[Run]:
     """Returns the runs that now need an owner."""
     follow_up(desk)
-    events.record(desk.state, *desk.events)
+    events.record(desk.state, *desk.entered)
     return desk.fired
 
 

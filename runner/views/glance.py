@@ -72,7 +72,7 @@ def _look(stable: Stable) -> Glance:
     landed = {line.id: line for line in log.lines if line.result == DONE}
     done = (key for key, line in landed.items() if line not in taken and key in backlog.items)
     return Glance(
-        statuses=Counter(item.status for item in backlog.items.values()),
+        statuses=dict(Counter(item.status for item in backlog.items.values())),
         ready=len(ready),
         next=[(printable(item.id), printable(item.title)) for item in ready[:LISTED]],
         blocked=[printable(item.id) for item in backlog.items.values() if item.status == BLOCKED][:100],

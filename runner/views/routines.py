@@ -115,7 +115,9 @@ class _Lister:
         )
         return Routine(
             *(one.name, state, [describe(trigger) for trigger in workflow.triggers if trigger.type != "manual"]),
-            *((last.created_at, last.status.value, last.id) if last else (None, "", "")),
+            last=last.created_at if last else None,
+            last_status=last.status.value if last else "",
+            last_run=switches.last,
             next=min(filter(None, coming), default=None),
             paused=switches.paused,
             muted=bool(switches.muted),

@@ -22,14 +22,14 @@ def board(visit: Visit) -> Response:
         return visit.page("board.html", pipelines={}, pipeline=None)
     pipeline = book.pipeline(visit["name"] or next(iter(book.pipelines)))
     counts = cases.counts(state, pipeline.name)
-    columns = {stage: [] for stage in pipeline.by_id} | {
-        stage: [
-            cases.get(state, f"{pipeline.name}/{key}")
-            for key in islice(cases.in_stage(state, pipeline.name, stage), (number - 1) * PER_STAGE, number * PER_STAGE)
-        ]
-        for stage in counts
-    }
-    part = Part((), number, max(counts.values(), default=0) > number * PER_STAGE)
+
+    def cards(stage: str) -> list[Case]:
+        keys = cases.in_stage(state, pipeline.name, stage) if stage in counts else ()
+        shown = islice(keys, (number - 1) * PER_STAGE, number * PER_STAGE)
+        return [cases.get(state, f"{pipeline.name}/{key}") for key in shown]
+
+    columns = {stage: cards(stage) for stage in [*pipeline.by_id, *counts]}
+    part = Part[Case]((), number, max(counts.values(), default=0) > number * PER_STAGE)
     return visit.page(
         "board.html", pipelines=book.pipelines, pipeline=pipeline, counts=counts, columns=columns, part=part
     )

@@ -163,6 +163,8 @@ class _Execution:
 
 
 def _closed(progress: Progress) -> Progress:
+    if progress.status == Status.PENDING:
+        return replace(progress, status=Status.SKIPPED)
     return (
         progress if progress.status.over else replace(progress, status=Status.CANCELLED, reason="the run ended first")
     )

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.benchmarks import lint, rounds, startup, throughput
+from scripts.benchmarks import cases, commands, lint, rounds, startup, throughput, ticks, views, workflows
 from scripts.benchmarks.rig import isolate, sh
 
 GROUPS = {
@@ -14,6 +14,15 @@ GROUPS = {
     "lint": lint.measure,
     "workers": throughput.workers,
     "review": throughput.review,
+    "tasks": workflows.tasks,
+    "history": workflows.history,
+    "tick": ticks.idle,
+    "serve": ticks.serving,
+    "webhooks": ticks.webhooks,
+    "continuous": ticks.continuous,
+    "cases": cases.measure,
+    "pages": views.measure,
+    "commands": commands.measure,
 }
 
 

@@ -22,12 +22,28 @@ class Ratio:
 
     def __str__(self) -> str:
         ratio = self.ours / self.theirs
-        target = ""
-        if self.at_most:
-            target = f"at most {self.at_most:g}x: {'met' if ratio <= self.at_most else 'MISSED'}"
-        if self.at_least:
-            target = f"at least {self.at_least:g}x: {'met' if ratio >= self.at_least else 'MISSED'}"
+        target = _verdict(ratio, self, "x")
         return f"{self.name:<62} {self.ours:>8.3f} / {self.theirs:>8.3f} {self.unit:<3} = {ratio:5.2f}x  {target}"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A measure that has nothing to stand beside."""
+
+    name: str
+    value: float
+    unit: str
+    at_most: float | None = None
+    at_least: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name:<62} {self.value:>8.3f} {self.unit:<23} {_verdict(self.value, self, '')}"
+
+
+def _verdict(value: float, row: Ratio | Figure, unit: str) -> str:
+    if row.at_most:
+        return f"at most {row.at_most:g}{unit}: {'met' if value <= row.at_most else 'MISSED'}"
+    return f"at least {row.at_least:g}{unit}: {'met' if value >= row.at_least else 'MISSED'}" if row.at_least else ""
 
 
 def isolate(folder: Path) -> None:

@@ -1,0 +1,119 @@
+from itertools import count
+
+from tests.pipelines.shop import ENDS
+from tests.sandbox import until, waits_for
+
+NOTES = 'echo "$UA_CASE" >>"$T/done"'
+
+
+def test_the_workflow_gets_the_case_and_its_outcome_moves_it(shop):
+    shop.simple(
+        "q", on_enter={"workflow": "w", "save": {"article": "t1"}, "on_success": "done", "on_failure": "dropped"}
+    )
+    shop.box.define(
+        "w",
+        '[ {{topic}} != bad ] && echo {{case.key}} {{secrets.KEY}} && cat "$UA_CASE_FILE"',
+        inputs={"topic": {"required": True}},
+    )
+    case = shop("add", "q", "a", "--set", "topic=cats", KEY="hunter2")
+    assert (case["stage"], case["automation"]["status"]) == ("done", "success")
+    assert case["documents"]["article"].startswith("a ***\n# Case q/a\n")
+    assert case["documents"]["article"].endswith("- topic: cats")
+    assert [shop("add", "q", *more, KEY="k")["stage"] for more in (["b", "--set", "topic=bad"], ["no topic"])] == [
+        "dropped"
+    ] * 2
+    assert shop.events("q/b") == ["added", "automation started", "automation ended", "moved"]
+
+
+def test_a_running_automation_holds_a_move_and_cancelling_the_case_ends_it(shop):
+    shop.simple("q", on_enter={"workflow": "w", "on_success": "done"}).box.define("w", waits_for("go"))
+    adding = shop.box.start("case", "add", "q", "a")
+    shop.box.reached("go")
+    assert shop.refusal("move", "q/a", "done") == "automation_running"
+    shop("move", "q/a", "dropped")
+    shop.box.finish(adding)
+    assert (shop.stage("q/a"), shop.box.runs("w")[0]["status"]) == ("dropped", "cancelled")
+
+
+def test_a_kill_after_any_commit_gives_exactly_one_run(shop):
+    shop.simple("q", on_enter={"workflow": "w", "on_success": "done"}).box.define("w", NOTES)
+    for number in count(1):
+        killed = shop.box.killed_at_commit(number, "case", "add", "q", number)
+        shop.box.ua("tick")
+        assert shop.box.noted("done") == [f"q/{n}" for n in range(1, number + 1)]
+        if not killed:
+            break
+    assert {case["stage"] for case in shop("list")} == {"done"}
+    assert len(shop.box.runs("w")) == number > 3
+
+
+def test_a_case_whose_blockers_clear_starts_its_waiting_automation(shop):
+    stages = [{"id": "new"}, {"id": "work", "on_enter": {"workflow": "w", "on_success": "done"}}, ENDS[0]]
+    shop.pipeline("q", stages, {"new": ["work"]}).simple("r")
+    shop("add", "q", "a")
+    shop("add", "r", "first")
+    assert shop("move", "q/a", "work")["held"]["code"] == "faulty_definition"
+    shop("block", "q/a", "--by", "r/first")
+    shop.box.define("w", NOTES).ua("tick")
+    assert (shop.box.noted("done"), shop("show", "q/a")["held"]["code"]) == ([], "blocked")
+    shop("move", "r/first", "done")
+    assert (shop.box.noted("done"), shop.stage("q/a")) == (["q/a"], "done")
+
+
+def test_twenty_children_finishing_at_once_advance_their_parent_once(shop):
+    stages = [{"id": "a", "auto_advance": "b"}, {"id": "b", "on_enter": {"workflow": "w"}}, ENDS[0]]
+    shop.pipeline("q", stages, {"b": ["done"]}).simple("r").box.define("w", NOTES)
+    shop("add", "q", "parent")
+    shop("split", "q/parent", *map(str, range(20)), "--into", "r")
+    for process in [shop.box.start("case", "move", f"r/{n}", "done") for n in range(20)]:
+        shop.box.finish(process)
+    assert (shop.events("q/parent").count("moved"), shop.box.noted("done")) == (1, ["q/parent"])
+
+
+def test_an_advance_that_is_held_says_why_and_is_tried_at_each_tick(shop):
+    shop.simple("q", auto_advance=True).simple("r")("add", "q", "parent")
+    shop("split", "q/parent", "child", "--into", "r")
+    token = shop("lease", "q/parent")["token"]
+    shop("move", "r/child", "done")
+    assert "lease_held: the move to done after the end of its children is held" in shop.box.ua(
+        "case", "why", "q/parent"
+    )
+    assert "held: q/parent" in shop.box.ua("status")
+    shop("lease", "q/parent", "--for", "1s", "--token", token)
+    until(lambda: shop.box.ua("tick") is not None and shop.stage("q/parent") == "done")
+    assert shop("show", "q/parent")["held"] is None
+
+
+def test_a_retry_retires_the_last_generation_and_the_parent_still_advances(shop):
+    splits = 'ua case split "$UA_CASE" kept $(cat "$T/extra") --into r && [ ! -s "$T/extra" ] || { ua case suggest "$UA_CASE" dropped; false; }'
+    shop.simple("q", on_enter={"workflow": "w"}, auto_advance="done").simple("r").box.define("w", splits)
+    shop.box.write({shop.box.tmp / "extra": "stray"})
+    assert shop("add", "q", "a")["suggestion"]["stage"] == "dropped"
+    shop.box.write({shop.box.tmp / "extra": ""})
+    plan = shop("retry", "q/a", "--dry-run")
+    assert (plan["generation"], plan["retires"][:2], plan["retires"][-1]) == (
+        2,
+        ["r/kept", "r/stray"],
+        "the suggestion of dropped",
+    )
+    assert shop("retry", "q/a") == plan
+    assert {case["key"]: case["retired"] for case in shop("list", "r", "--retired")} == {"kept": False, "stray": True}
+    assert shop.events("r/kept") == ["added", "retired", "restarted"]
+    shop("move", "r/kept", "done")
+    assert shop.stage("q/a") == "done"
+
+
+def test_new_stages_add_no_link_to_a_chain_but_a_circle_stops(shop):
+    line = [{"id": f"s{n}", "on_enter": {"workflow": "w", "on_success": f"s{n + 1}"}} for n in range(6)]
+    circle = {"workflow": "fails", "on_failure": "open"}
+    shop.pipeline("q", [*line, {"id": "s6", "kind": "done"}], {}).simple("r", on_enter=circle)
+    shop.box.define("w", "true").define("fails", f"{NOTES}; false")
+    shop.box.define(
+        "watch",
+        'echo x{{event.stage}} >>"$T/seen"',
+        triggers=[{"type": "event", "event": "case.entered", "condition": "stage == 's6'"}],
+    )
+    assert (shop("add", "q", "a")["stage"], shop.box.noted("seen")) == ("s6", ["xs6"])
+    shop("add", "r", "a")
+    assert len(shop.box.noted("done")) == 3
+    assert "the chain stops after 3 runs" in shop.box.ua("case", "why", "r/a")

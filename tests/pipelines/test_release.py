@@ -1,0 +1,34 @@
+"""The walk-through in docs/release-example.md, run as it is written there."""
+
+import subprocess
+
+from tests.manual import blocks
+from tests.sandbox import WRITES
+
+AGENT = f'if [ "$UA_PURPOSE" != task ]; then {WRITES}; else echo "Draft $(wc -l <"$T/calls")"; fi'
+
+
+def test_a_release_goes_through_features_and_content_and_closes_by_itself(box):
+    box.configure(agent=AGENT)
+    script = "\n".join(blocks("docs/release-example.md", "sh"))
+    done = subprocess.run(["bash", "-ec", script], cwd=box.root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [line.split(":")[1].strip() for line in done.stderr.splitlines() if line.startswith("error:")] == [
+        *("suggestion_pending", "blocked", "version_conflict"),
+    ]
+    assert {case["case"]: case["stage"] for case in box.json("case", "list")} == {
+        "release/2.0": "shipped",
+        "feature/search": "finished",
+        "feature/themes": "finished",
+        "feature/chat": "dropped",
+        "content/blog": "live",
+        "content/tweet": "dropped",
+    }
+    assert box.files()[:3] == ["build-search.txt", "build-themes.txt", "readme.txt"]
+    assert box.json("case", "log", "release/2.0")[-1]["actor"] == "ua"
+    blog = box.json("case", "show", "content/blog")
+    assert (blog["documents"]["article"].startswith("Draft"), blog["fields"]["version"]) == (True, "2.0")
+    assert [
+        link["target"] for link in box.json("case", "show", "feature/search")["links"] if link["role"] == "work"
+    ] == ["build-search"]
+    box.lint()

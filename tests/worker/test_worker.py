@@ -1,0 +1,121 @@
+"""Workers in clones of their own, with a real Redis on loopback."""
+
+import subprocess
+import time
+
+import pytest
+import redis
+
+from tests.sandbox import WRITES, free_port, listening, needs, running, until
+
+HANGS_ONCE = 'if mkdir "$T/once" 2>/dev/null; then echo $$ >"$T/pid"; pwd >"$T/where"; sleep 100; fi'
+
+
+class Queue:
+    def __init__(self, box):
+        self.box, self.port, self.server, self.workers = box, free_port(), None, []
+        self.url = f"redis://127.0.0.1:{self.port}"
+
+    def start(self):
+        options = "--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--logfile", "redis.log"
+        self.server = subprocess.Popen([needs("redis-server"), *options], cwd=self.box.tmp)
+        until(lambda: listening(self.port))
+
+    def stop(self):
+        self.server.kill()
+        self.server.wait()
+
+    def hire(self, count, **env):
+        for _ in range(count):
+            name = f"clone-{len(self.workers)}"
+            with (self.box.tmp / f"{name}.log").open("w") as log:
+                self.workers.append(self.box.clone(name).start("worker", stdout=log, **env))
+
+    def kill_the_one_that_hangs(self):
+        (where,) = until(lambda: self.box.noted("where"), 60)
+        self.workers[int(where.partition("clone-")[2][0])].kill()
+
+
+@pytest.fixture
+def queue(box):
+    made = Queue(box)
+    made.start()
+    yield made
+    made.stop()
+
+
+def test_two_hundred_tasks_survive_a_killed_worker(box, queue):
+    commands = [f'{HANGS_ONCE if n == 50 else ":"}; echo {n} >>"$T/done"; basename "$PWD"' for n in range(200)]
+    box.settings(queue=queue.url).define("w", *commands).publish()
+    queue.hire(3)
+    process = box.start("workflow", "run", "w")
+    queue.kill_the_one_that_hangs()
+    killed_at = time.monotonic()
+    box.finish(process)
+    assert time.monotonic() - killed_at < 90
+    tasks = box.json("workflow", "logs", box.runs("w")[0]["id"])["tasks"].values()
+    assert sorted(map(int, box.noted("done"))) == list(range(200))
+    assert {(task["status"], task["attempts"], task["output"][:6]) for task in tasks} == {("success", 1, "clone-")}
+    assert not running(box.noted("pid")[0])
+
+
+def test_twelve_items_land_once_each_past_a_killed_worker(either, queue):
+    box, ids = either, [f"i{n}" for n in range(12)]
+    agent = f"{WRITES}; [ $UA_ITEM_ID != i4 ] || {{ {HANGS_ONCE}; }}; [ $UA_ITEM_ID/$UA_ATTEMPT != i7/1 ] || echo BROKEN >i7.txt"
+    box.configure(*ids, agent=agent, workers=3, queue=queue.url)
+    queue.hire(3)
+    process = box.start("loop")
+    queue.kill_the_one_that_hangs()
+    box.finish(process)
+    assert sorted(box.results()) == sorted(f"{name} done" for name in ids)
+    assert ("i7 repair" in box.calls, box.show("i7.txt")) == (True, "i7")
+    assert "refs/ua/jobs" not in box.git("ls-remote", str(box.remote or box.root))
+    assert "on a worker" in box.ua("log", "i7")
+    box.lint()
+
+
+def test_jobs_are_json_and_secrets_never_cross(box, queue):
+    box.settings(queue=queue.url)
+    pinned = {"id": "home", "command": 'basename "$PWD"', "pinned": True}
+    box.define(
+        "w", "echo {{secrets.KEY}} | tee /dev/stderr; echo more", "cat {{tasks.t1.output_file}}", pinned
+    ).publish()
+    queue.hire(1, KEY="the-workers-own")
+    with redis.Redis(port=queue.port, host="127.0.0.1") as client, client.monitor() as monitor:
+        tasks = box.run("w", KEY="the-coordinators-own")["tasks"]
+        client.echo("the end")
+        traffic = "".join(iter(lambda: monitor.next_command()["command"], "ECHO the end"))
+    assert (tasks["t2"]["output"], tasks["home"]["output"]) == ("***\nmore", "my repo")
+    assert "s-own" not in traffic
+    assert '{"answer":{"outcome"' in traffic.replace("\\", "")
+
+
+def test_cancel_reaches_the_workers_child(box, queue):
+    box.settings(queue=queue.url).define("w", HANGS_ONCE).publish()
+    queue.hire(1)
+    process = box.start("workflow", "run", "w")
+    until(lambda: box.noted("where"))
+    box.ua("workflow", "cancel", box.runs("w")[0]["id"])
+    box.finish(process, code=1)
+    assert until(lambda: not running(box.noted("pid")[0]), 10)
+
+
+def test_a_frozen_workers_late_result_is_ignored(box, queue):
+    late = 'if mkdir "$T/once"; then kill -STOP $PPID; echo $PPID >"$T/frozen"; echo late; else echo timely; fi'
+    box.settings(queue=queue.url).define(
+        "w", late, 'kill -CONT $(cat "$T/frozen"); sleep 1; echo {{tasks.t1.output}}'
+    ).publish()
+    queue.hire(2)
+    assert [task["output"] for task in box.run("w")["tasks"].values()] == ["timely", "timely"]
+
+
+def test_with_redis_down_nothing_is_lost_or_charged(box, queue):
+    box.configure("a", queue=queue.url).define("w", "echo done").publish()
+    queue.stop()
+    for command in (["workflow", "run", "w"], ["loop"], ["worker"]):
+        assert "Redis cannot be reached" in box.ua(*command, code=75).err
+    queue.start()
+    queue.hire(1)
+    box.ua("tick")
+    box.ua("loop")
+    assert ([run["status"] for run in box.runs("w")], box.results()) == (["success"], ["a done"])
