@@ -31,13 +31,23 @@ class State:
     def __init__(self, repo: Repo) -> None:
         self.repo, self.commit = repo, repo.objects.id(REF)
         self.written: dict[str, Any] = {}  # None is a deletion
+        self._surveyed: tuple[str, ...] = ()
+        self._present: set[str] = set()
         if self.commit:
             _check_format(self.get(_FORMAT_FILE, {}).get("version"))
 
     def read(self, path: str) -> bytes | None:
         if path in self.written:
             return _encoded(self.written[path])
-        return self.repo.objects.read(f"{self.commit}:{path}") if self.commit else None
+        if not self.commit or (path.startswith(self._surveyed) and path not in self._present):
+            return None
+        return self.repo.objects.read(f"{self.commit}:{path}")
+
+    def survey(self, folder: str) -> None:
+        """Learn at once which files are under a folder, before asking for thousands that are not."""
+        if self.commit:
+            self._present |= set(self.repo.git.paths("ls-tree", "-rz", "--name-only", self.commit, f"{folder}/"))
+            self._surveyed += (f"{folder}/",)
 
     def id(self, path: str) -> str | None:
         """Of a committed file or folder. It changes when that does."""
@@ -84,9 +94,9 @@ def digest(*parts: object) -> str:
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:16]
 
 
-def shard(name: str) -> str:
+def shard(name: str, depth: int = 3) -> str:
     """The folder of a digest. Small folders keep a commit small, however much is stored."""
-    return "/".join(name[:3])
+    return "/".join(name[:depth])
 
 
 def transact(repo: Repo, message: str, change: Callable[[State], T]) -> T:

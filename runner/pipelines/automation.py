@@ -82,9 +82,9 @@ def _proceed(desk: Desk, case: Case) -> Hold | None:
 def _start(desk: Desk, case: Case, stage: Stage, automation: Automation) -> None:
     """The pending run is in the same commit as the change that calls for it."""
     documents = {name: cases.document(desk.state, blob) for name, blob in case.documents.items()}
-    cause = Cause(
-        "case", f"{case.address} in {stage.id}", case=Subject(case.pipeline, case.key, stage.id, case.fields, documents)
-    )
+    feedback = "\n".join(review.reason for review in case.reviews.values() if review.status == cases.PENDING)
+    subject = Subject(case.pipeline, case.key, stage.id, case.fields, documents, feedback.strip())
+    cause = Cause("case", f"{case.address} in {stage.id}", case=subject)
     key = digest(case.address, stage.id, automation.entry, automation.generation)
     defined = desk.book.catalog[stage.on_enter.workflow]
     run = fire(desk.state, desk.book.project, defined, Firing(cause, key, case.fields, automation.chain))

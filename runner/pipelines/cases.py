@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from runner.core.errors import SetupError
@@ -27,7 +28,8 @@ class Lease:
 class Review:
     status: str = PENDING
     by: str = ""
-    version: int = 0  # that was approved
+    version: int = 0  # that was decided on
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,7 @@ def as_key(text: str) -> str:
     return key
 
 
+@lru_cache(maxsize=64)
 def _safe(name: str) -> str:
     """One step of a path, whatever the name holds."""
     return re.sub(
@@ -128,9 +131,10 @@ def _safe(name: str) -> str:
     )
 
 
+@lru_cache(maxsize=64)
 def _file(address: str) -> str:
     pipeline, _, key = address.partition("/")
-    return f"{_safe(pipeline)}/{shard(digest(key))}/{_safe(key)}.json"
+    return f"{_safe(pipeline)}/{shard(digest(key), 2)}/{_safe(key)}.json"
 
 
 def find(state: State, address: str) -> Case | None:
@@ -153,6 +157,10 @@ def put(state: State, case: Case) -> Case:
 
 def everything(state: State, pipeline: str = "") -> list[Case]:
     return state.load_all(f"cases/{_safe(pipeline)}".rstrip("/"), Case)
+
+
+def survey(state: State, pipeline: str) -> None:
+    state.survey(f"cases/{_safe(pipeline)}")
 
 
 def history(state: State, address: str) -> list[Entry]:

@@ -8,7 +8,7 @@ from typing import Any
 from runner.core.errors import SetupError
 from runner.core.text import listing
 from runner.pipelines import cases, rules
-from runner.pipelines.cases import APPROVED, Case, Hold, Lease, Link, Review, Suggestion
+from runner.pipelines.cases import APPROVED, PENDING, Case, Hold, Lease, Link, Review, Suggestion
 from runner.pipelines.definition import REVIEW
 from runner.pipelines.desk import Desk, Refusal, filled, token_hash
 
@@ -71,7 +71,9 @@ def review(desk: Desk, address: str, decision: str, reason: str = "") -> Case:
     desk.require_clear(case, here.decisions[decision], decision)
     reviews = {stage: earlier for stage, earlier in case.reviews.items() if stage != here.id}
     if decision != "reject":
-        reviews[here.id] = Review(APPROVED, desk.actor, case.version) if decision == "approve" else Review()
+        reviews[here.id] = Review(
+            APPROVED if decision == "approve" else PENDING, desk.actor, case.version, desk.hide(reason)
+        )
     target = pipeline[here.decisions[decision]]
     return desk.enter(replace(case, reviews=reviews), target, "reviewed", decision=decision, reason=reason)
 

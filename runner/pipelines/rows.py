@@ -9,7 +9,7 @@ from runner.core.documents import decode, json_values, shallow
 from runner.core.errors import SetupError, UaError
 from runner.core.tables import read_table
 from runner.core.templates import as_text
-from runner.pipelines import changes
+from runner.pipelines import cases, changes
 from runner.pipelines.definition import Pipeline
 from runner.pipelines.desk import Desk, Refusal
 
@@ -54,6 +54,7 @@ def add_all(desk: Desk, pipeline: str, rows: list[Row], common: Mapping[str, Any
     spelling, seen, reports = _spelling(desk, desk.book.pipeline(pipeline)), dict[str, Row](), []
     if parent:
         desk.take(parent)
+    cases.survey(desk.state, pipeline)
     for row in rows:
         key = ""
         try:

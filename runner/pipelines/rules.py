@@ -21,7 +21,8 @@ class Around:
 
 def edges(pipeline: Pipeline, case: Case) -> list[str]:
     """A review that the case still owes is always in reach."""
-    return list(dict.fromkeys([*pipeline.edges(case.stage), *(_owed(pipeline, case) if not case.ended else ())]))
+    owed = [review for review in _owed(pipeline, case) if review != case.stage and not case.ended]
+    return list(dict.fromkeys([*pipeline.edges(case.stage), *owed]))
 
 
 def holds(pipeline: Pipeline, case: Case, target: Stage, around: Around, decision: str = "") -> Iterator[Hold]:
@@ -83,7 +84,11 @@ def is_empty(value: object) -> bool:
 def _reviews(pipeline: Pipeline, case: Case, target: Stage, decision: str) -> Iterator[Hold]:
     name = shlex.quote(case.address)
     if pipeline[case.stage].kind == REVIEW and not decision:
-        yield Hold("review_required", f"only a decision leaves {case.stage}", f"run `ua case review {name} approve`")
+        yield Hold(
+            "review_required",
+            f"only a decision leaves {case.stage}",
+            f"run `ua case review {name} {'|'.join(pipeline[case.stage].decisions)}`",
+        )
     for review in (review for review in _owed(pipeline, case) if review != case.stage):
         if pipeline.lies_past(target.id, review):
             mend = f"run `ua case move {name} {review}`"

@@ -19,7 +19,7 @@ from runner.workflows.splice.words import Unreadable
 from runner.workflows.tasks import api
 
 _BUILT_IN = re.compile(r"(env|secrets|event|case\.fields|case\.documents)\.\S.*|event|case\.fields|date")
-_FIXED = ("run.id", "case.key", "case.pipeline", "case.stage", "case.context")
+_FIXED = ("run.id", "case.key", "case.pipeline", "case.stage", "case.context", "case.feedback")
 _LONGEST_LIFE = timedelta(days=184)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+import httpx
+
 from scripts.benchmarks.rig import Ratio, repository, sh, side_by_side, timed
 from scripts.benchmarks.stock import PIPELINE, define, one_task, past_rounds, past_runs, served, sheet
 
@@ -20,6 +22,10 @@ def lived_in(root: Path, rounds: int, runs: int, cases: int) -> Path:
 
 def last_run(root: Path) -> str:
     return json.loads(sh(root, "ua workflow logs w --limit 1 --json"))[0]["id"]
+
+
+def fetch(client: httpx.Client, page: str) -> float:
+    return timed(lambda: client.get(page).raise_for_status())
 
 
 def measure(folder: Path) -> Iterator[Ratio]:
@@ -43,13 +49,7 @@ def measure(folder: Path) -> Iterator[Ratio]:
     with served(roots[0]) as (large, _), served(roots[1]) as (small, _):
         sides = [(client, last_run(root)) for client, root in zip((large, small), roots, strict=True)]
         for page in pages:
-            turns = [
-                [
-                    timed(lambda c=client, p=page.replace("RUN", run): c.get(p).raise_for_status())
-                    for client, run in sides
-                ]
-                for _ in range(41)
-            ]
+            turns = [[fetch(client, page.replace("RUN", run)) for client, run in sides] for _ in range(41)]
             yield Ratio(
                 f"the page {page}",
                 *(1000 * median(side) for side in zip(*turns[1:], strict=True)),

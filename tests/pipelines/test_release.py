@@ -31,4 +31,5 @@ def test_a_release_goes_through_features_and_content_and_closes_by_itself(box):
     assert [
         link["target"] for link in box.json("case", "show", "feature/search")["links"] if link["role"] == "work"
     ] == ["build-search"]
+    assert "Shorter, please" in box.git("grep", "-h", "feedback", "ua/state", "--", "runs")
     box.lint()
