@@ -1,14 +1,16 @@
 """A branch for the pull request: it stays still, and merges, squashes or rebases cleanly onto the base."""
 
+from collections.abc import Iterator
+
 from runner.backlog.backlog import PATH
 from runner.core.errors import SetupError, UaError
 from runner.core.git import Git
-from runner.core.repo import Move
+from runner.core.repo import Move, Repo
 from runner.core.text import listing
 from runner.iterations import log
 from runner.stable.absorbed import ancestor
 from runner.stable.branch import Stable
-from runner.stable.changes import Change, Pending, history
+from runner.stable.changes import Pending, history
 from runner.stable.intake import Incoming, merged_backlog
 from runner.stable.scribe import Scribe
 
@@ -47,10 +49,11 @@ def _copied(stable: Stable, pending: Pending) -> str:
         raise UaError(f"{stable.name} conflicts with {stable.branches.base} in {listing(whole.conflicts)}", hint)
     scribe, head = Scribe(stable), base
     scribe.check_identity()
-    for _, change in pending.changes:
-        merged = records.merge_code(f"{change.commit}^", head, change.commit)
+    commits = [change.commit for _, change in pending.changes]
+    for commit, (git, message) in zip(commits, _authorship(stable.repo, commits), strict=True):
+        merged = records.merge_code(f"{commit}^", head, commit)
         if not merged.conflicts and merged.tree != stable.repo.objects.tree(head):
-            head = _copy(stable, change, merged.tree, head)
+            head = git("commit-tree", *scribe.signing, "-p", head, merged.tree, input=message)
     backlog = merged_backlog(stable, tip, Incoming(stable.branches.base, base))
     united = log.parse(log.union(records.log(base).data, records.log(tip).data))
     tree = records.tree_with(whole.tree, backlog if stable.repo.objects.id(f"{tip}:{PATH}") else None, united)
@@ -59,11 +62,10 @@ def _copied(stable: Stable, pending: Pending) -> str:
     return scribe.commit(tree, [head], scribe.subject("backlog", f"from {stable.name}", "take records"))
 
 
-def _copy(stable: Stable, change: Change, tree: str, parent: str) -> str:
-    """With the author's date and the message, by which lint knows it for a copy."""
-    columns = "--format=%an%n%ae%n%aI%n%B"
-    name, email, date, message = stable.repo.git("log", "-1", "--no-show-signature", columns, change.commit).split(
-        "\n", 3
-    )
-    git = Git(stable.repo.root, env={"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date})
-    return git("commit-tree", *Scribe(stable).signing, "-p", parent, tree, input=message)
+def _authorship(repo: Repo, commits: list[str]) -> Iterator[tuple[Git, str]]:
+    """For each commit, a git that writes as its author at its date, and its message. By these lint knows a copy."""
+    options = ("--no-walk=unsorted", "--stdin", "-z", "--no-show-signature", "--format=%an%n%ae%n%aI%n%B")
+    for entry in repo.git("log", *options, input="\n".join(commits)).split("\0")[:-1]:
+        name, email, date, message = entry.split("\n", 3)
+        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
+        yield Git(repo.root, env=author), message

@@ -64,7 +64,8 @@ def test_partial_and_shallow_clones(box, options):
 
 def test_symlinks_and_modes(box):
     (box.root / "link").symlink_to("readme.txt")
-    box.publish().configure("a", gate="test -L link", agent="ln -s /etc outside; chmod +x readme.txt")
+    box.publish()
+    box.configure("a", gate="test -L link", agent="ln -s /etc outside; chmod +x readme.txt")
     lands(box)
     assert [row[:6] for row in box.git("ls-tree", "qa/stable", "link", "outside", "readme.txt").splitlines()] == [
         "120000",
