@@ -87,6 +87,8 @@ def ua() -> None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # or a title could not be put in a path, a command or a variable
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(50_000)  # at the default, the collector takes a third of the time to read a long log
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

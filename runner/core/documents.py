@@ -50,6 +50,12 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
         raise SetupError(f"{name}:{line}: this is not UTF-8 text", "save the file as UTF-8") from None
 
 
+def refuse_fence(text: str, name: str) -> None:
+    """What is copied from a chat often keeps the fence around it."""
+    if text.lstrip().startswith("```"):
+        raise SetupError(f"{name}:1: it is wrapped in a Markdown fence", "delete the lines with ```")
+
+
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     value = dict(pairs)
     if len(value) < len(pairs):
@@ -83,6 +89,7 @@ def load_json(text: str, name: str, first_line: int = 1) -> Document:
     try:
         value = STRICT_JSON.decode(text)
     except json.JSONDecodeError as error:
+        refuse_fence(text, name)
         cause, hint = _explain(error)
         raise SetupError(f"{name}:{line_at(error.pos)}: not valid JSON: {cause}", hint) from None
     except _Refused as error:
@@ -123,8 +130,6 @@ def _explain(error: json.JSONDecodeError) -> tuple[str, str]:
         return "a comma has nothing after it", "delete the last comma before the bracket"
     if after.startswith(("//", "/*", "#")):
         return "JSON has no comments", "delete the comment"
-    if after.startswith("```"):
-        return "it is wrapped in a Markdown fence", "delete the lines with ```"
     if after.startswith(("'", "“", "”", "‘")):
         return f"{after[0]} is not a JSON quote", 'use straight double quotes: "…"'
     return (

@@ -6,17 +6,19 @@ the schema decides what a bare word is, and text stays as it was typed wherever 
 
 import json
 import re
+import unicodedata
 from typing import Any
 
 import yaml
 
-from runner.core.documents import MAX_DEPTH, MAX_YAML_BYTES, Document, Place, decode
+from runner.core.documents import MAX_DEPTH, MAX_YAML_BYTES, Document, Place, decode, refuse_fence
 from runner.core.errors import SetupError
 
 MAX_VALUES = 200_000  # after aliases are expanded
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NUMBER = re.compile(r"[-+]?(\d{1,18}|\d{0,18}\.\d{1,18})")
+_LOOKALIKE = re.compile(r"^[ -]*(\w+:?)?[\xa0\u3000\uff1a]", re.MULTILINE)  # of a space or a colon
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 Schema = dict[str, Any]
@@ -24,6 +26,7 @@ Schema = dict[str, Any]
 
 def load_yaml(data: bytes, name: str, schema: Schema | None = None) -> Document:
     text = decode(data, name, MAX_YAML_BYTES)
+    refuse_fence(text, name)
     try:
         _screen(text, name)
         root = yaml.compose(text, _LOADER)
@@ -55,7 +58,7 @@ def _screen(text: str, name: str) -> None:
 def _syntax_fault(error: yaml.YAMLError, text: str, name: str) -> SetupError:
     mark = getattr(error, "problem_mark", None)
     number = mark.line if mark else 0
-    line = [*text.split("\n"), ""][number]
+    above, line = ["", *text.split("\n"), ""][number : number + 2]
     hint = "check the indentation and the quotes of that line and the one above"
     if "nesting depth" in str(error):
         hint = f"flatten it; the limit is {MAX_DEPTH} levels"
@@ -63,6 +66,8 @@ def _syntax_fault(error: yaml.YAMLError, text: str, name: str) -> SetupError:
         hint = "indent with spaces, not tabs"
     elif line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         hint = "a merge conflict was left in it; keep the right lines, and delete the markers"
+    elif odd := _LOOKALIKE.search(f"{above}\n{line}"):
+        hint = f"that line or the one above has a {unicodedata.name(odd[0][-1]).lower()}; type a plain one"
     elif re.search(r"(: |- |\[|, )\s*[*{@`%&!\[]|: .*: |\\", line):
         hint = "put the value in single quotes, as in '*/5 * * * *'"
     cause = getattr(error, "problem", None) or getattr(error, "reason", error)
@@ -86,7 +91,8 @@ class _Builder:
             return self.mapping(node, schema, place)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, schema.get("items", {}), (*place, i)) for i, item in enumerate(node.value)]
-        value = node.value if node.style else _bare(node.value, schema)  # type: ignore[attr-defined]
+        is_text = node.style and "string" in schema.get("type", "string")  # type: ignore[attr-defined]
+        value = node.value if is_text else _typed(node.value, schema)
         choices = {str(choice).lower(): choice for choice in schema.get("enum", ())}
         return choices.get(value.strip().lower(), value) if isinstance(value, str) else value
 
@@ -114,8 +120,8 @@ class _Builder:
         return SetupError(f"{self.name}:{node.start_mark.line + 1}: {message}", hint)
 
 
-def _bare(word: str, schema: Schema) -> Any:
-    """An unquoted scalar, as the type that its schema asks for."""
+def _typed(word: str, schema: Schema) -> Any:
+    """A scalar as the type that its schema asks for. Quotes make it text only where text is allowed."""
     if word in ("", "~", "null", "Null", "NULL"):
         return None
     types = schema.get("type", ["string", "number", "boolean"])

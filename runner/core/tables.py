@@ -2,20 +2,23 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from runner.core.documents import MAX_BYTES
+from runner.core.documents import MAX_BYTES, refuse_fence
 from runner.core.errors import SetupError
 
 HEADER_WITHIN = 30  # rows
+_TOTAL = re.compile(r"((grand )?totals?|sum|[合总總]计|合計|總計):?\n\W?\d[\W\d]*", re.IGNORECASE)
 
 
 def read_table(text: str, name: str, fit: Callable[[list[str]], int]) -> list[tuple[int, dict[str, str]]] | None:
     """Each row's line and cells. The header is the row that `fit` scores highest; None if none scores."""
+    refuse_fence(text, name)
     csv.field_size_limit(MAX_BYTES)
     found: list[tuple[int, int, int, str]] = []
     for separator in ",;\t|":
@@ -43,6 +46,10 @@ def read_table(text: str, name: str, fit: Callable[[list[str]], int]) -> list[tu
             line = reader.line_num + 1
     except csv.Error as error:
         raise SetupError(f"{name}:{line}: not valid CSV: {error}", "check the double quotes in that row") from None
+    if rows and _TOTAL.fullmatch("\n".join(filter(None, rows[-1][1].values()))):
+        raise SetupError(
+            f"{name}:{rows[-1][0]}: the last row looks like a total", "delete it, or move it up if it is not"
+        )
     return rows
 
 

@@ -34,6 +34,11 @@ def test_bare_words_are_what_their_key_needs(load, encoding):
     assert (settings.gate_timeout, settings.protect) == (5400, ("1.10", "12:30", "on"))
 
 
+def test_a_number_in_quotes_is_a_number_where_no_text_is_allowed(load):
+    settings = load("workers: '2'\nmax_cost: \"1.5\"\ngate: '1'")
+    assert (settings.workers, settings.max_cost, settings.gate) == (2, 1.5, "1")
+
+
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
@@ -55,6 +60,9 @@ def test_bare_words_are_what_their_key_needs(load, encoding):
         ("agent: ./mine.sh", "{command: ./my-agent.sh}"),
         ("protect: Makefile", "write [Makefile]"),
         ("version: 2", "needs a newer ua"),
+        ("gate:\xa0a\nsetup: b", "has a no-break space"),
+        ("gate: a\nsetup\uff1ab\nworkers: 2", "has a fullwidth colon"),
+        ("```yaml\ngate: a\n```", "c.yaml:1: it is wrapped in a Markdown fence"),
         ("- gate", "must be a mapping"),
     ],
 )

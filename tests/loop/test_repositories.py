@@ -104,9 +104,10 @@ def test_a_linked_worktree_shares_the_lock_and_the_state(box):
     assert (len(box.runs("w")), box.statuses()) == (1, {"a": "done"})
 
 
-def test_crons_bare_environment(box):
+@pytest.mark.parametrize("locale", [{}, {"LC_ALL": "C", "PYTHONUTF8": "0"}])
+def test_crons_bare_environment(box, locale):
     box.configure({"id": "登录", "title": "修复登录"}, agent='echo x >"$UA_ITEM_ID.txt"')
-    bare = {"HOME": os.environ["HOME"], "PATH": "/usr/bin:/bin", "T": os.environ["T"]}
+    bare = {"HOME": os.environ["HOME"], "PATH": "/usr/bin:/bin", "T": os.environ["T"], **locale}
     done = subprocess.run(
         [UA, "-C", box.root, "loop"], env=bare, cwd="/", stdin=subprocess.DEVNULL, capture_output=True
     )
