@@ -4,16 +4,19 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from runner.core.errors import SetupError
 
 MAX_BYTES = 64 * 2**20
 MAX_YAML_BYTES = 2 * 2**20
 MAX_DEPTH = 64
+MAX_ROWS = 200_000
+MAX_OBJECTS = 10 * MAX_ROWS
 
+T = TypeVar("T")
 Place = tuple[str | int, ...]  # the keys and indexes that lead to a value
 
 
@@ -48,6 +51,14 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise SetupError(f"{name}:{line}: this is not UTF-8 text", "save the file as UTF-8") from None
+
+
+def capped(rows: Iterable[T], name: str) -> Iterator[T]:
+    """Refuse while reading, before the rows fill the memory."""
+    for count, row in enumerate(rows, 1):
+        if count > MAX_ROWS:
+            raise SetupError(f"{name} has more than the limit of {MAX_ROWS:,} rows", "split it")
+        yield row
 
 
 def refuse_fence(text: str, name: str) -> None:
@@ -111,6 +122,8 @@ def shallow(value: Any, name: str) -> Any:
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each value and its line, from one JSON value or several: JSON Lines, or pages one after another."""
+    if text.count("{") + text.count("[") > MAX_OBJECTS:
+        raise SetupError(f"{name} has more than the limit of {MAX_OBJECTS:,} objects and lists", "split it")
     at, line, counted = _skip(text, 0), 1, 0
     while at < len(text):
         line, counted = line + text.count("\n", counted, at), at

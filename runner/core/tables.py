@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from runner.core.documents import MAX_BYTES, refuse_fence
+from runner.core.documents import MAX_BYTES, capped, refuse_fence
 from runner.core.errors import SetupError
 
 HEADER_WITHIN = 30  # rows
@@ -36,7 +36,7 @@ def read_table(text: str, name: str, fit: Callable[[list[str]], int]) -> list[tu
         if twice := [title for title, times in Counter(filter(None, header)).items() if times > 1 and fit([title])]:
             raise SetupError(f"{name}:{reader.line_num}: two columns are named {twice[0]!r}", "rename one")
         line = reader.line_num + 1
-        for cells in reader:
+        for cells in capped(reader, name):
             cells = [cell.strip() for cell in cells]
             if any(cells[len(header) :]):
                 hint = f"put a cell that holds {separator!r} in double quotes"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from runner.core.documents import decode, json_values, shallow
+from runner.core.documents import capped, decode, json_values, shallow
 from runner.core.errors import SetupError, UaError
 from runner.core.tables import read_table
 from runner.core.templates import as_text
@@ -13,7 +13,6 @@ from runner.pipelines import cases, changes
 from runner.pipelines.definition import Pipeline
 from runner.pipelines.desk import Desk, Refusal
 
-MAX_ROWS = 200_000
 _KEY_NAMES = ("key", "case", "case key", "case_key", "id")
 
 
@@ -35,14 +34,11 @@ def read(data: bytes, name: str) -> list[Row]:
     text = decode(data, name)
     if re.match(r"\s*(\{|\[\s*[{\]])", text):
         found = ((line, value if isinstance(value, list) else [value]) for line, value in json_values(text, name))
-        rows = [Row(line, shallow(value, f"{name}:{line}")) for line, values in found for value in values]
-    elif (table := read_table(text, name, _fit)) is not None:
-        rows = [Row(line, cells) for line, cells in table]
-    else:
+        rows = (Row(line, shallow(value, f"{name}:{line}")) for line, values in found for value in values)
+        return list(capped(rows, name))
+    if (table := read_table(text, name, _fit)) is None:
         raise SetupError(f"{name} has no column named key", "give CSV with a key column, or JSON Lines with a key")
-    if len(rows) > MAX_ROWS:
-        raise SetupError(f"{name} has more than the limit of {MAX_ROWS:,} rows", "split it")
-    return rows
+    return [Row(line, cells) for line, cells in table]
 
 
 def _fit(header: list[str]) -> int:

@@ -1,11 +1,12 @@
 """Reading the backlogs that people already have."""
 
+import io
 import re
 from pathlib import Path
 
 from runner.backlog.importers import checklist, exports, sheet, tasks
 from runner.backlog.importers.rows import Row
-from runner.core.documents import MAX_BYTES, decode
+from runner.core.documents import MAX_BYTES, capped, decode
 
 
 def read_path(path: Path, name: str) -> list[Row]:
@@ -21,6 +22,7 @@ def read(data: bytes, name: str) -> list[Row]:
     if suffix in (".json", ".jsonl") or re.match(r"\s*(```json|//|\{|\[\s*[{\]])", text):
         return exports.read(text, name)
     if suffix not in (".csv", ".tsv"):
+        text = "".join(capped(io.StringIO(text), name))
         if task := tasks.read(text, name):
             return [task]
         if suffix in (".md", ".markdown") or checklist.has_boxes(text):

@@ -1,10 +1,11 @@
 """JSON and JSON Lines: Ralph's prd.json, beads, GitHub's issues, and another repository's backlog."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from runner.backlog.importers.rows import Row, row
 from runner.backlog.item import CANCELLED, as_list
-from runner.core.documents import json_values
+from runner.core.documents import capped, json_values
 from runner.core.errors import SetupError
 
 _LISTS = ("userStories", "items", "issues", "tasks")
@@ -12,19 +13,24 @@ _NOT_WORK = {"tombstone": "it was deleted", "epic": "it is an epic", "memory": "
 
 
 def read(text: str, name: str) -> list[Row]:
-    rows = []
+    entries = list(capped(_entries(text, name), name))
+    rows = [_row(*entry) for entry in entries]
+    if rows and all(one.skip == "it has no title" for one in rows):
+        raise SetupError(f"{name}: no entry has a title", "with gh, ask for it: --json number,title,body,state")
+    return rows
+
+
+def _entries(text: str, name: str) -> Iterator[tuple[str, str, Any]]:
+    """Each with its place, and the scope in which its id is unique."""
     for line, value in json_values(text, name):
         key = next((key for key in _LISTS if isinstance(value, dict) and isinstance(value.get(key), list)), None)
         if key or isinstance(value, list):
             # Every prd.json starts again from US-001.
             scope = str(value.get("branchName") or value.get("project") or "") if key else ""
-            entries = enumerate(value[key] if key else value, 1)
-            rows += [_row(f"{name}, entry {number}", scope, entry) for number, entry in entries]
+            for number, entry in enumerate(value[key] if key else value, 1):
+                yield f"{name}, entry {number}", scope, entry
         else:
-            rows.append(_row(f"{name}:{line}", "", value))
-    if rows and all(one.skip == "it has no title" for one in rows):
-        raise SetupError(f"{name}: no entry has a title", "with gh, ask for it: --json number,title,body,state")
-    return rows
+            yield f"{name}:{line}", "", value
 
 
 def _row(where: str, scope: str, entry: Any) -> Row:
