@@ -1,9 +1,10 @@
 """The backlog: reading it, checking it, and changing it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain, count
 from typing import Any
 
 from runner.backlog.item import DONE, OPEN, Item, as_id, tidy
@@ -56,11 +57,12 @@ class Backlog:
 
 
 def unused_id(stem: str, taken: Mapping[str, object]) -> str:
-    candidate, number = stem, 1
-    while candidate in taken:
-        number += 1
-        candidate = f"{stem}-{number}"
-    return candidate
+    return next(unused_ids(stem, taken))
+
+
+def unused_ids(stem: str, taken: Mapping[str, object]) -> Iterator[str]:
+    numbered = (f"{stem}-{number}" for number in count(2))
+    return (candidate for candidate in chain([stem], numbered) if candidate not in taken)
 
 
 def parse(data: bytes, name: str = PATH, known_valid: bool = False) -> Backlog:

@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 
-from runner.backlog.backlog import Backlog, unused_id
+from runner.backlog.backlog import Backlog, unused_ids
 from runner.backlog.importers import tasks
 from runner.backlog.importers.rows import Row
 from runner.backlog.item import Item
@@ -29,6 +30,7 @@ def plan(backlog: Backlog, rows: list[Row]) -> Import:
     for item in backlog.items.values():
         by_title[item.title.casefold()].append(item)
     taken: dict[str, object] = dict(backlog.items)
+    free = cache(lambda stem: unused_ids(stem, taken))  # goes on counting where it stopped
     ids: dict[str, str] = {}  # from the source's to the backlog's
     new = []
     for origin, row in _with_origins([row for row in rows if not row.skip], result):
@@ -39,7 +41,7 @@ def plan(backlog: Backlog, rows: list[Row]) -> Import:
                 (row.where, THERE if known.title == title else f"{THERE}, as {known.id}: {known.title}")
             )
         else:
-            known = Item({**row.fields, "id": unused_id(given or slug(title) or "item", taken), ORIGIN: origin})
+            known = Item({**row.fields, "id": next(free(given or slug(title) or "item")), ORIGIN: origin})
             taken[known.id] = known
             new.append((row, known))
             if given and known.id != given:
