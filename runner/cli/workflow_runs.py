@@ -1,9 +1,11 @@
+import shlex
+import time
 from collections.abc import Sequence
 
 import click
 
 from runner.cli import following, options, show
-from runner.core import clock
+from runner.core import clock, files
 from runner.core.errors import SetupError, UaError
 from runner.core.project import Project, open_project
 from runner.core.state import State
@@ -37,7 +39,11 @@ def run(name: str, given: Sequence[tuple[str, str]], key: str | None, dry_run: b
     if key is not None and not key.strip():
         raise SetupError("the idempotency key is empty", "give one, or leave the option out")
     if not dry_run:
-        return _see_through(project, control.fire_by_hand(project, defined, dict(given), key), as_json)
+        asked = time.time()
+        fired = control.fire_by_hand(project, defined, dict(given), key)
+        if key and fired.created_at < asked:
+            show.aside(f"that key has fired before, so this is run {fired.id}, with the inputs that it had")
+        return _see_through(project, fired, as_json)
     steps = list(views.preview(project, defined, dict(given)))
     if as_json:
         show.as_json(
@@ -141,12 +147,18 @@ def _see_through(project: Project, fired: Run, as_json: bool) -> int:
         said = Folder(project.repo, ended.id).log(failed[0], 4096)
         raise UaError(
             f"{ended.workflow} failed at {ended.reason}",
-            f"see `ua workflow logs {ended.id}`; `ua workflow retry {ended.id}` goes on from there",
+            f"see `ua workflow logs {ended.id}`; {_way_on(project, ended)}",
             said,
         )
     if not ended.status.over:
         show.aside("the run around this one sees to it" if enclosing_run() else "`ua tick` goes on with it when it can")
     return int(ended.status.over and ended.status != Status.SUCCESS)
+
+
+def _way_on(project: Project, failed: Run) -> str:
+    if project.repo.blob_id(files.read(project.repo.root / failed.path) or b"") == failed.revision:
+        return f"`ua workflow retry {failed.id}` goes on from there"
+    return f"a retry keeps the old {failed.path}, and `ua workflow run {shlex.quote(failed.workflow)}` takes yours"
 
 
 def _tasks(project: Project, one: Run) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 from typing import Any
 
 from runner.core import clock, templates
@@ -44,18 +45,30 @@ def parse(condition: str) -> Node:
 
 
 def names(condition: str) -> list[str]:
-    def walk(node: Node) -> Iterator[str]:
-        yield from (
-            [node.value]
-            if node.kind == "name"
-            else templates.references(node.value or "")
-            if node.kind == "text"
-            else ()
-        )
-        for operand in node.operands:
-            yield from walk(operand)
+    found = []
+    for node in _nodes(parse(condition)):
+        if node.kind == "name":
+            found.append(node.value)
+        elif node.kind == "text":
+            found += templates.references(node.value)
+    return found
 
-    return list(walk(parse(condition)))
+
+def tested_for(condition: str) -> Iterator[tuple[str, str]]:
+    """Each name that is tested for being a fixed text, with that text."""
+    for node in _nodes(parse(condition)):
+        if node.kind in ("==", "!=") or (node.kind == "in" and node.operands[1].kind == "list"):
+            for name, other in permutations(node.operands):
+                texts = (
+                    one.value for one in (other.operands if other.kind == "list" else [other]) if one.kind == "text"
+                )
+                yield from ((name.value, text) for text in texts if name.kind == "name" and "{{" not in text)
+
+
+def _nodes(node: Node) -> Iterator[Node]:
+    yield node
+    for operand in node.operands:
+        yield from _nodes(operand)
 
 
 def holds(condition: str, lookup: Callable[[str], Any]) -> bool:

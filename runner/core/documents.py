@@ -90,6 +90,7 @@ class _Refused(ValueError):
 
 STRICT_JSON = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=_constant, parse_float=_finite)
 _LENIENT_JSON = json.JSONDecoder()
+_STRAY_COMMA = "a comma has nothing after it"
 _GAP = re.compile(r"[\s,:]*")
 
 
@@ -102,7 +103,8 @@ def load_json(text: str, name: str, first_line: int = 1) -> Document:
     except json.JSONDecodeError as error:
         refuse_fence(text, name)
         cause, hint = _explain(error)
-        raise SetupError(f"{name}:{line_at(error.pos)}: not valid JSON: {cause}", hint) from None
+        at = text.rfind(",", 0, error.pos + 1) if cause == _STRAY_COMMA else error.pos
+        raise SetupError(f"{name}:{line_at(at)}: not valid JSON: {cause}", hint) from None
     except _Refused as error:
         raise SetupError(f"{name}:{line_at(_refused_at(text))}: {error}", "remove or rename it") from None
     except (RecursionError, ValueError):
@@ -140,7 +142,7 @@ def _explain(error: json.JSONDecodeError) -> tuple[str, str]:
     if after.startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return "a merge conflict was left in it", "keep the right lines, and delete the markers"
     if (before.endswith(",") and after.startswith(("]", "}"))) or "trailing comma" in error.msg:
-        return "a comma has nothing after it", "delete the last comma before the bracket"
+        return _STRAY_COMMA, "delete the last comma before the bracket"
     if after.startswith(("//", "/*", "#")):
         return "JSON has no comments", "delete the comment"
     if after.startswith(("'", "“", "”", "‘")):

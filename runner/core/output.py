@@ -18,6 +18,7 @@ class Masker:
         self._secrets = sorted(forms, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
         self._held = b""
+        self.hits = 0
 
     def feed(self, data: bytes) -> bytes:
         if not self._secrets:
@@ -28,11 +29,16 @@ class Masker:
             if match.start() < cut < match.end():
                 cut = match.start()
         self._held = data[cut:]
-        return self._pattern.sub(MASK, data[:cut])
+        return self._hide(data[:cut])
 
     def flush(self) -> bytes:
         held, self._held = self._held, b""
-        return self._pattern.sub(MASK, held) if held else b""
+        return self._hide(held) if held else b""
+
+    def _hide(self, data: bytes) -> bytes:
+        data, hits = self._pattern.subn(MASK, data)
+        self.hits += hits
+        return data
 
     def _unfinished_from(self, data: bytes) -> int:
         """The start of the longest ending that the next read could complete into a secret."""

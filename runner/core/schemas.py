@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from datetime import date
 from functools import cache
 from itertools import islice
@@ -18,6 +18,8 @@ from runner.core.text import suggest
 if TYPE_CHECKING:
     from jsonschema import FormatChecker, ValidationError
 
+_UNKNOWN = "unknown key"
+_ELSEWHERE = {"run": "command", "needs": "depends_on", "steps": "tasks", "jobs": "tasks", "on": "triggers"}
 _TYPES = {
     "array": "a list",
     "boolean": "true or false",
@@ -52,10 +54,12 @@ def check(document: Document, name: str, label: Callable[[Place], str] = dotted)
     from jsonschema import Draft202012Validator
 
     validator = Draft202012Validator(schema(name), format_checker=_formats())
+    explained = [fault for error in islice(validator.iter_errors(document.value), 20) for fault in _explain(error)]
+    told_better = {place for place, cause, _ in explained if cause != _UNKNOWN}
     found = {
         (document.line(place), f"{label(place)}: {cause}" if label(place) else cause): (place, hint)
-        for error in islice(validator.iter_errors(document.value), 20)
-        for place, cause, hint in _explain(error)
+        for place, cause, hint in explained
+        if cause != _UNKNOWN or place not in told_better
     }
     faults: list[SetupError] = [document.fault(at, text, hint) for (_, text), (at, hint) in sorted(found.items())]
     refuse(faults)
@@ -71,7 +75,7 @@ def _explain(error: "ValidationError") -> Iterator[tuple[Place, str, str]]:
         case "additionalProperties":
             known = rules.get("properties", {})
             for key in (key for key in value if key not in known):
-                yield (*place, key), "unknown key", suggest(key, known, f"the keys are {', '.join(known)}")
+                yield (*place, key), _UNKNOWN, _key_hint(key, known, rules.get("$comment"))
         case "required":
             for key in (key for key in rule if key not in value):
                 meaning = rules.get("properties", {}).get(key, {}).get("description")
@@ -85,7 +89,7 @@ def _explain(error: "ValidationError") -> Iterator[tuple[Place, str, str]]:
                 f"write [{value}]" if one_of_list else about,
             )
         case "enum" if "propertyNames" in error.schema_path:
-            yield (*place, value), f"is no key of {about}", suggest(value, rule, f"its keys are {', '.join(rule)}")
+            yield (*place, value), f"is no key of {about}", _key_hint(value, rule)
         case "enum":
             choices = [str(choice) for choice in rule if choice is not None]
             yield (
@@ -104,6 +108,11 @@ def _explain(error: "ValidationError") -> Iterator[tuple[Place, str, str]]:
             yield place, f"is longer than the limit of {rule:,}", about
         case _:
             yield place, f"{_shown(value)} is not allowed here", about
+
+
+def _key_hint(key: str, known: Collection[str], otherwise: str | None = None) -> str:
+    meant = _ELSEWHERE[key] if _ELSEWHERE.get(key) in known else key
+    return suggest(meant, known, otherwise or f"the keys are {', '.join(known)}")
 
 
 def _shown(value: Any) -> str:

@@ -1,9 +1,12 @@
 """What a case does by itself: start its stage's workflow, follow the outcome, and advance with its children."""
 
+import shlex
 from dataclasses import replace
+from itertools import takewhile
 
 from runner.core.errors import SetupError
 from runner.core.state import digest
+from runner.core.text import listing
 from runner.pipelines import cases, rules
 from runner.pipelines.cases import Automation, Case, Hold, Link
 from runner.pipelines.definition import Stage
@@ -76,6 +79,8 @@ def _proceed(desk: Desk, case: Case) -> Hold | None:
             )
             if target:
                 return _move(desk, case, target, f"its automation's {'success' if succeeded else 'failure'}")
+            if not (succeeded or case.ended or (stage.auto_advance and case.children)):
+                return Hold("automation_failed", f"run {run.id} ended as {run.status}: {run.reason}", _way_on(case))
     return _advance(desk, case, stage)
 
 
@@ -98,6 +103,8 @@ def _start(desk: Desk, case: Case, stage: Stage, automation: Automation) -> None
 
 def _save(desk: Desk, case: Case, stage: Stage, automation: Automation, run: Run) -> Hold | None:
     """The one way that a task's output enters git. Its secrets were masked as it was written."""
+    if edited := _edited_meanwhile(desk, case, stage, run):
+        return Hold("not_saved", f"{listing(edited)} changed while run {run.id} was at work", _way_on(case))
     folder, documents = Folder(desk.state.repo, run.id), {}
     for name, task in stage.on_enter.save.items():
         progress = run.tasks.get(task)
@@ -111,6 +118,20 @@ def _save(desk: Desk, case: Case, stage: Stage, automation: Automation, run: Run
     desk.change_content(case, {}, documents, "saved")
     desk.touch(case.address)
     return None
+
+
+def _edited_meanwhile(desk: Desk, case: Case, stage: Stage, run: Run) -> list[str]:
+    """What others have changed of all that the run was given, or would write over."""
+    assert run.cause.case
+    given, newest_first = run.cause.case, reversed(cases.history(desk.state, case.address))
+    since = takewhile(lambda entry: entry.kind != "automation started", newest_first)
+    edits = [entry.detail for entry in since if entry.kind == "edited" and entry.detail.get("run") != run.id]
+    used = {"fields": [*given.fields], "documents": [*given.documents, *stage.on_enter.save]}
+    return sorted({name for edit in edits for part in used for name in edit.get(part, ()) if name in used[part]})
+
+
+def _way_on(case: Case) -> str:
+    return f"run `ua case retry {shlex.quote(case.address)}`, or move it yourself"
 
 
 def _advance(desk: Desk, case: Case, stage: Stage) -> Hold | None:

@@ -1,5 +1,6 @@
 """All of a project's definitions: its pipelines, and the workflows that they and its triggers start."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from runner.core import definitions
@@ -56,13 +57,30 @@ def _read(project: Project, source: Source) -> Pipeline:
     return build(definitions.checked(project, source, "pipeline", check)[0]["pipeline"], source.stem)
 
 
-def mismatches(book: Book, pipeline: Pipeline) -> tuple[list[SetupError], list[str]]:
-    """Errors and warnings that lie between a pipeline and its cases or workflows."""
-    path, errors, warnings = book.paths[pipeline.name], [], []
+def lost_stages(book: Book, pipeline: Pipeline) -> Iterator[SetupError]:
     for stage, held in cases.counts(State(book.project.repo), pipeline.name).items():
         if stage not in pipeline.by_id:
-            cause = f"{path}: the stage {stage!r} is gone, and still holds {count(held, 'case')}"
-            errors.append(SetupError(cause, "put it back, with `enabled: false` to keep new cases out"))
+            cause = f"{book.paths[pipeline.name]}: the stage {stage!r} is gone, and still holds {count(held, 'case')}"
+            yield SetupError(cause, "put it back, with `enabled: false` to keep new cases out")
+
+
+def lost_pipelines(book: Book) -> Iterator[SetupError]:
+    """Those that no file defines, though cases in them have not ended. A faulty file may be any of them."""
+    state = State(book.project.repo)
+    for name in (name for name in cases.pipelines(state) if name not in book.pipelines and not book.catalog.errors):
+        held = sum(
+            number
+            for stage, number in cases.counts(state, name).items()
+            if not cases.get(state, f"{name}/{next(cases.in_stage(state, name, stage))}").ended
+        )
+        if held:
+            cause = f"the pipeline {name!r} is gone, and still holds {count(held, 'open case')}"
+            yield SetupError(cause, "put its file back, and finish or cancel them first")
+
+
+def mismatches(book: Book, pipeline: Pipeline) -> tuple[list[SetupError], list[str]]:
+    """Errors and warnings that lie between a pipeline and its cases or workflows."""
+    path, errors, warnings = book.paths[pipeline.name], list(lost_stages(book, pipeline)), []
     for automation in (stage.on_enter for stage in pipeline.stages if stage.on_enter.workflow):
         if not (defined := book.catalog.get(automation.workflow)):
             warnings.append(f"{path}: there is no workflow {automation.workflow!r}, so its stage will hold cases")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
+from urllib.parse import unquote
 
 from runner.core.errors import SetupError
 from runner.core.state import State, digest, shard
@@ -186,6 +187,11 @@ def keep_document(state: State, text: str) -> str:
 def counts(state: State, pipeline: str) -> dict[str, int]:
     tallies = state.get(f"stages/{_safe(pipeline)}/counts.json", {})
     return {stage: tally["held"] for stage, tally in tallies.items() if tally["held"]}
+
+
+def pipelines(state: State) -> list[str]:
+    """All that have ever held a case."""
+    return [unquote(name) for name in state.names("stages")]
 
 
 def index(state: State, case: Case, present: bool) -> int:

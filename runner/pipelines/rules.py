@@ -52,7 +52,12 @@ def entry_holds(case: Case, target: Stage) -> Iterator[Hold]:
     if not target.enabled:
         yield Hold("stage_disabled", f"{target.id} is disabled", "enable it in the pipeline's file")
     if lacking := [name for name in target.required_fields if is_empty(case.fields.get(name))]:
-        yield Hold("required_fields", f"{target.id} needs {listing(lacking, 20)}", f"give it with --set {lacking[0]}=…")
+        how = (
+            f"`ua case edit {shlex.quote(case.address)} --set {lacking[0]}=…`"
+            if case.stage
+            else f"--set {lacking[0]}=…"
+        )
+        yield Hold("required_fields", f"{target.id} needs {listing(lacking, 20)}", f"give it with {how}")
 
 
 def blocked(case: Case, blockers: Sequence[Case]) -> Iterator[Hold]:

@@ -20,6 +20,7 @@ from runner.workflows.definition import Trigger
 
 SILENT_AFTER = 600  # seconds without a tick
 LOOP = "the loop"
+_LIFTED = ("it is paused", "it is muted", "it expired")  # no longer true of a routine that is active
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,8 @@ class _Lister:
         schedules = workflow.triggered_by("schedule") if state in ("active", "muted") else []
         coming = [self.upcoming(one.name, trigger.cron, due.zone_of(trigger, self.config)) for trigger in schedules]
         warnings = list(self.doubts(one, switches))
-        warnings += (
-            [f"its last firing was skipped: {last.reason}"]
-            if last and last.status == "skipped" and state == "active"
-            else []
-        )
+        if last and last.status == "skipped" and state == "active" and not last.reason.startswith(_LIFTED):
+            warnings.append(f"its last firing was skipped: {last.reason}")
         return Routine(
             *(one.name, state, [describe(trigger) for trigger in workflow.triggers if trigger.type != "manual"]),
             last=last.created_at if last else None,
@@ -143,7 +141,7 @@ class _Lister:
         for trigger in workflow.triggered_by("webhook"):
             declared = {name: where for name, where in self.config.secrets.items() if "command" in where}
             if not declared.keys() & set(trigger.secret_names) and not any(map(self.has_value, trigger.secret_names)):
-                yield f"its webhook can never fire while the secret {trigger.secret_names[0]} has no value"
+                yield f"the secret {trigger.secret_names[0]} has no value here; its webhook fires only if `ua serve` has one"
 
     def has_value(self, secret: str) -> bool:
         try:

@@ -13,12 +13,13 @@ from runner.core.text import count, listing
 from runner.loop import journal, lockfile
 from runner.pipelines import cases
 from runner.pipelines.automation import HELD
-from runner.pipelines.book import Book
+from runner.pipelines.book import Book, lost_pipelines, lost_stages
 from runner.pipelines.definition import REVIEW
 from runner.stable.branch import Stable
 from runner.views.glance import Glance, glance
 from runner.views.report import Tally
 from runner.views.routines import LOOP, Routine, routines, silence
+from runner.views.runs import state_of
 from runner.workflows import runs, standing
 
 
@@ -86,7 +87,7 @@ def _loop(book: Book) -> Loop:
 def _runs(book: Book, state: State) -> Runs:
     tally, unfinished = standing.today(state, book.project.config), list(runs.unfinished(state))
     ended, oldest = tally["success"] + tally["failed"], (runs.get(state, one) for one in unfinished[:20])
-    at_work = Counter(f"{run.workflow} {run.status}" for run in oldest)
+    at_work = Counter(f"{run.workflow} {state_of(book.project, run)}" for run in oldest)
     return Runs(
         *(tally["success"], tally["failed"], tally["success"] / ended if ended else None),
         mean_seconds=round(tally["seconds"] / ended, 3) if ended else None,
@@ -132,7 +133,9 @@ def _routine_needs(book: Book, listed: list[Routine]) -> Iterator[Need]:
 
 
 def _case_needs(book: Book, state: State) -> Iterator[Need]:
+    yield from (Need(error.message, "ua validate") for error in lost_pipelines(book))
     for name, pipeline in book.pipelines.items():
+        yield from (Need(error.message, "ua validate") for error in lost_stages(book, pipeline))
         for stage, held in cases.counts(state, name).items():
             if stage in pipeline.by_id and pipeline[stage].kind == REVIEW:
                 command = f"ua case list {shlex.quote(name)} --stage {stage}"

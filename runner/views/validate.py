@@ -50,7 +50,7 @@ def _definitions(repo: Repo) -> list[Checked]:
         errors, warnings = books.mismatches(book, pipelines[path]) if path in pipelines else ([], [])
         errors += [book.catalog.errors[path]] if path in book.catalog.errors else []
         results.append(Checked(path, "\n".join(map(str, errors)), [*book.catalog.warnings.get(path, ()), *warnings]))
-    return results
+    return [*results, *(Checked(FOLDER, str(error)) for error in books.lost_pipelines(book))]
 
 
 def _config(repo: Repo, _: bytes) -> list[str]:

@@ -44,6 +44,7 @@ class Outcome:
     retry_after: float = 0
     cost: float = 0
     item: str = ""
+    masked: bool = False
 
 
 def failed(reason: str, permanent: bool = False, retry_after: float = 0) -> Outcome:
@@ -123,6 +124,10 @@ class Attempt:
         if self.task.cwd and not folder.is_dir():
             raise SetupError(f"its cwd, {self.task.cwd}, is not a folder", "make it first, or mend `cwd`")
         return folder
+
+    @property
+    def output_was_masked(self) -> bool:
+        return bool(self._out.hits)
 
     def out(self, data: bytes) -> None:
         self._keep(self._out.feed(data), is_output=True)

@@ -11,15 +11,18 @@ from runner.core.config import Config
 from runner.core.documents import Document, Place, refuse
 from runner.core.errors import SetupError
 from runner.core.text import suggest
-from runner.workflows import dates, inputs, splice
+from runner.workflows import dates, events, inputs, splice
 from runner.workflows.definition import Task, Workflow
 from runner.workflows.graph import Graph, variable_of
+from runner.workflows.runs import Status
 from runner.workflows.splice.rules import Rule
 from runner.workflows.splice.words import Unreadable
 from runner.workflows.tasks import api
 
 _BUILT_IN = re.compile(r"(env|secrets|event|case\.fields|case\.documents)\.\S.*|event|case\.fields|date")
 _FIXED = ("run.id", "case.key", "case.pipeline", "case.stage", "case.context", "case.feedback")
+_ENDINGS = [status.value for status in Status if status.over]
+_GITHUBS = re.compile(r"\$\{\{(\s|secrets\.|env\.)")  # in prose, ${{price}} is an amount
 _LONGEST_LIFE = timedelta(days=184)
 
 
@@ -67,8 +70,10 @@ class _Checker:
                     inputs.typed(name, rules, rules.default)
         for name, value in workflow.variables.items():
             with self.at("variables", name):
-                for reference in (found for text in templates.texts(value) for found in templates.references(text)):
-                    self.reference(reference, ["item", "error"])
+                for text in templates.texts(value):
+                    _check_dollars(text)
+                    for reference in templates.references(text):
+                        self.reference(reference, ["item", "error"])
         for at in range(len(workflow.triggers)):
             self.trigger(at)
         if spare and spare not in workflow.by_id:
@@ -83,7 +88,12 @@ class _Checker:
         trigger = self.workflow.triggers[at]
         with self.at("triggers", at, "condition"):
             if trigger.condition:
-                conditions.parse(trigger.condition)
+                _check_endings(trigger.condition, r"(event\.)?status" * (trigger.event == events.RUN_FINISHED))
+        kin = [name for name in events.BUILT_IN if name.partition(".")[0] == trigger.event.partition(".")[0]]
+        if kin and trigger.event not in kin:
+            self.warn(
+                ("triggers", at, "event"), f"only `ua emit` fires {trigger.event}; ua itself has {' and '.join(kin)}"
+            )
         if len(trigger.secret_names) < len(trigger.secret):
             hint = "write '{{secrets.NAME}}', and keep the value out of git"
             self.fault(("triggers", at, "secret"), "a webhook's secret must be a reference", hint)
@@ -106,6 +116,10 @@ class _Checker:
             with self.at(*place, "if" if key == "when" else key):
                 for name in task.references_in(key):
                     self.reference(name, local)
+                if key in ("when", "condition"):
+                    _check_endings(getattr(task, key), r"tasks\.[^.]+\.status")
+                for text in templates.texts(getattr(task, key)):
+                    _check_dollars(text, key == "command")
         if len(self.faults) == faults:
             self.by_type(task, place)
         for key, inner in task.inline.items():
@@ -180,6 +194,21 @@ class _Checker:
                 self.fault(self.places[task], f"{task} needs {spare}, which runs only as a fallback", hint)
         if not self.graph.needs:
             self.fault(("tasks",), "every task is a fallback, so none would run", "add one that is not")
+
+
+def _check_endings(condition: str, names: str) -> None:
+    for name, text in conditions.tested_for(condition):
+        if re.fullmatch(names, name) and text not in _ENDINGS:
+            raise SetupError(
+                f"{name} is never {text!r}", suggest(text, _ENDINGS, f"it is one of {', '.join(_ENDINGS)}")
+            )
+
+
+def _check_dollars(text: str, is_command: bool = False) -> None:
+    if _GITHUBS.search(text) or (is_command and re.search(r"(?<!\\)\$\{\{", text)):
+        raise SetupError(
+            "the $ of ${{…}} would stay in the value", 'delete it; for a dollar sign, write {{"$"}}{{name}}'
+        )
 
 
 def _cycle(needs: dict[str, list[str]]) -> list[str]:

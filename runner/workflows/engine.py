@@ -71,7 +71,9 @@ class Walk:
             status = self._journal[need].status
             if status != Status.SUCCESS and need not in self._graph.decides_on(self._workflow.by_id[key]):
                 return f"it needs {need}, which {'failed' if status == Status.FAILED else 'was skipped'}"
-        return f"the run stopped when {self.failed[0]} failed" if self.stopped else ""
+        if self.stopped and not set(self.failed) & set(self._graph.decides_on(self._workflow.by_id[key])):
+            return f"the run stopped when {self.failed[0]} failed"
+        return ""
 
     @property
     def stopped(self) -> bool:

@@ -92,6 +92,7 @@ class _Execution:
         run, graph, on_error = self.run, Graph(defined.workflow), defined.workflow.on_error
         waiting.take_verdicts(self.project, journal)
         if run.status != Status.RUNNING:
+            self.mention_stale_checkout(graph)
             self.update(status=Status.RUNNING, reason="", started_at=run.started_at or time.time())
         walk = Walk(self.site, graph, journal, Performer(self.site, graph, journal, _execute), facts)
         walk.run(self.look)
@@ -107,6 +108,19 @@ class _Execution:
             return self.park(journal, status=Status.RETRYING, reason=reason, **again)
         walk.handle_failure(self.look)
         return self.end(journal, Status.FAILED, reason)
+
+    def mention_stale_checkout(self, graph: Graph) -> None:
+        run, kinds = self.run, (task.type for top in graph.workflow.tasks for task in top.family)
+        if (
+            run.cause.kind == "change"
+            and run.cause.event
+            and "local" in kinds
+            and "event.commit" not in graph.all_reads
+        ):
+            commit = run.cause.event["commit"]
+            if self.repo.git.ask("merge-base", "--is-ancestor", commit, "HEAD") is None:
+                mend = "read its files with `git show {{event.commit}}:PATH`"
+                log.warning(f"{run.workflow}: its tasks run in your checkout, which lacks {commit[:12]}; {mend}")
 
     def look(self) -> None:
         if time.monotonic() - self.looked >= LOOK_AGAIN:

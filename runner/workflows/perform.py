@@ -4,6 +4,7 @@ import json
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from runner.core import conditions, files, templates
 from runner.core.clock import span
 from runner.core.documents import load_json
 from runner.core.errors import SetupError
+from runner.core.output import MASK
 from runner.core.text import count
 from runner.workflows.attempt import Job, Outcome, Site
 from runner.workflows.definition import MAX_WAIT, Task
@@ -42,10 +44,9 @@ class Performer:
                 after = Progress(Status.SKIPPED, "its `if` is false")
             elif task.type == "condition":
                 after = self._branch(task, key, scope)
-            elif task.type == "loop":
-                after = self._loop(task, key, scope)
             else:
-                after = self._attempts(task, key, facts)
+                self._refuse_masked(task, scope)
+                after = self._loop(task, key, scope) if task.type == "loop" else self._attempts(task, key, facts)
         except SetupError as error:
             after = replace(before, status=Status.FAILED, reason=error.told, permanent=True)
         return self._journal.note(key, self._fall_back(task, key, facts, after))
@@ -54,6 +55,18 @@ class Performer:
         progress = self._journal[task_id]
         status = Status.FAILED if progress.status == Status.RETRYING else progress.status  # as its fallback sees it
         return status.value, progress.stand_in or task_id
+
+    def _refuse_masked(self, task: Task, scope: Scope) -> None:
+        """A person or an agent can read around a mask. A program would take it for data."""
+        masked = [other for other in scope.facts.tasks if self._journal[other].masked]
+        if not masked or not any(inner.type in ("local", "remote", "api") for inner in task.family):
+            return
+        for name in self._graph.expand(
+            name for key in task.templated if key != "when" for name in task.references_in(key)
+        ):
+            if name.startswith(tuple(f"tasks.{other}.output" for other in masked)) and not _is_intact(name, scope):
+                cause = f"{{{{{name}}}}} held a secret's text, which ua has masked"
+                raise SetupError(cause, "keep the secret out of that output, or pass the data in a file of your own")
 
     def _attempts(self, task: Task, key: str, facts: Facts) -> Progress:
         progress, name = self._journal[key], f"{facts.workflow}: {key}"
@@ -117,10 +130,18 @@ class Performer:
             spare = self.task(self._graph.workflow.by_id[name], f"{key}>{name}", facts)
             if spare.status == Status.SUCCESS:
                 reason = f"{result.reason}; {name} stood in"
-                return replace(result, status=Status.SUCCESS, reason=reason, stand_in=f"{key}>{name}")
+                return replace(
+                    result, status=Status.SUCCESS, reason=reason, stand_in=f"{key}>{name}", masked=spare.masked
+                )
             if spare.status == Status.WAITING:
                 return replace(result, status=Status.WAITING, reason=spare.reason, item="")
         return result
+
+
+def _is_intact(reference: str, scope: Scope) -> bool:
+    with suppress(SetupError):  # a mask may have broken its JSON
+        return not reference.endswith(".output_file") and MASK.decode() not in templates.as_text(scope(reference))
+    return False
 
 
 def _after(progress: Progress, outcome: Outcome, seconds: float) -> Progress:
@@ -134,6 +155,7 @@ def _after(progress: Progress, outcome: Outcome, seconds: float) -> Progress:
         seconds=round(progress.seconds + seconds, 3),
         cost=progress.cost + outcome.cost,
         item=outcome.item,
+        masked=outcome.masked,
     )
 
 
@@ -142,7 +164,8 @@ def _summed(parts: list[Progress]) -> Progress:
     failures = [part for part in parts if part.status == Status.FAILED]
     telling = next(iter([part for part in parts if part.status == Status.WAITING] + failures), Progress(Status.SUCCESS))
     permanent = bool(failures) and all(part.permanent for part in failures)
-    return Progress(telling.status, telling.reason, 1, permanent=permanent, seconds=sum(part.seconds for part in parts))
+    seconds, masked = sum(part.seconds for part in parts), any(part.masked for part in parts)
+    return Progress(telling.status, telling.reason, 1, permanent=permanent, seconds=seconds, masked=masked)
 
 
 def _elements(items: Any) -> list[Any]:

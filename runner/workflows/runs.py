@@ -41,6 +41,7 @@ class Progress:
     seconds: float = 0
     cost: float = 0
     item: str = ""  # that it filed in the backlog
+    masked: bool = False  # its output held a secret, and so is not what it printed
     stand_in: str = ""  # the fallback whose output it has
     turn: int = 0
 

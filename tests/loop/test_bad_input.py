@@ -5,7 +5,7 @@ import pytest
 from tests.sandbox import Sandbox, item
 
 BACKLOGS = [
-    ('[\n{"id": "a", "title": "A"},\n]', ":3: not valid JSON: a comma has nothing after it"),
+    ('[\n{"id": "a", "title": "A"},\n]', ":2: not valid JSON: a comma has nothing after it"),
     ('[\n{"id": 1, "title": "A"},\n{"id": "1", "title": "B"}]', ":3: the id '1' is already used on line 2"),
     ([item("a", depends_on=["b"]), item("b", depends_on=["a"])], "items depend on each other: a -> b -> a"),
     ([item("a", status="opne")], ":5: item 'a': status: \"opne\" is not one of open, done, blocked, cancelled"),

@@ -1,5 +1,7 @@
 from itertools import count
 
+import pytest
+
 from tests.pipelines.shop import ENDS
 from tests.sandbox import until, waits_for
 
@@ -117,3 +119,37 @@ def test_new_stages_add_no_link_to_a_chain_but_a_circle_stops(shop):
     shop("add", "r", "a")
     assert len(shop.box.noted("done")) == 3
     assert "the chain stops after 3 runs" in shop.box.ua("case", "why", "r/a")
+
+
+@pytest.mark.parametrize(
+    ("edit", "stage", "body"),
+    [("--set topic=dogs", "open", None), ("--doc body=mine.md", "open", "mine"), ("--set url=x", "done", "cats")],
+)
+def test_an_automation_saves_nothing_over_an_edit_made_meanwhile(shop, edit, stage, body):
+    shop.simple("q", on_enter={"workflow": "w", "save": {"body": "t1"}, "on_success": "done"})
+    shop.box.define("w", f"{waits_for('go')}; echo {{{{case.fields.topic}}}}").write({"mine.md": "mine"})
+    adding = shop.box.start("case", "add", "q", "a", "--set", "topic=cats")
+    shop.box.reached("go")
+    shop("edit", "q/a", *edit.split())
+    shop.box.release("go")
+    shop.box.finish(adding)
+    case = shop("show", "q/a")
+    assert (case["stage"], case["documents"].get("body")) == (stage, body)
+    if stage == "open":
+        assert case["held"]["code"] == "not_saved"
+        shop("retry", "q/a")
+        assert shop.stage("q/a") == "done"
+
+
+def test_status_tells_of_each_case_that_is_stuck(shop):
+    shop.simple("q", on_enter={"workflow": "w"}).box.define("w", "[ {{case.key}} != bad ]")
+    assert shop("add", "q", "bad")["held"]["code"] == "automation_failed"
+    shop("add", "q", "good")
+    assert "held: q/bad" in shop.box.ua("status")
+    shop("move", "q/bad", "dropped")
+    assert "held" not in shop.box.ua("status")
+    shop.pipeline("q", [{"id": "renamed"}, *ENDS], {"renamed": ["done", "dropped"]})
+    assert "the stage 'open' is gone" in shop.box.ua("status")
+    (shop.box.root / "workflows/q.yaml").unlink()
+    assert "the pipeline 'q' is gone, and still holds 1 open case" in shop.box.ua("validate", code=2).err
+    assert "the pipeline 'q' is gone" in shop.box.ua("status")

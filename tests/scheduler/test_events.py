@@ -74,7 +74,7 @@ def test_each_commit_that_touches_the_paths_fires_once(either):
     writer = either.clone("other") if either.remote else either
     for subject, path in {"one": "docs/说明.txt", "apart": "src/a.py", "two": "src/b.md"}.items():
         writer.commit({path: "x"}, subject)
-    either.ua("tick")
+    assert ("your checkout, which lacks" in either.ua("tick").err) == bool(either.remote)
     either.ua("tick")
     assert either.noted("done") == ['x one ["docs/说明.txt"]', 'x two ["src/b.md"]']
 

@@ -49,7 +49,7 @@ def test_a_bearer_delivery_sets_declared_inputs_alone_and_stays_out_of_git(box):
 def test_with_no_secret_nothing_is_let_in(box):
     served = hook(box, "bearer").serve(HOOK="")
     assert post(served, {"Authorization": "Bearer"}).status_code == 503
-    assert "can never fire while the secret HOOK has no value" in box.ua("routines").err
+    assert "the secret HOOK has no value here" in box.ua("routines").err
 
 
 def test_a_standard_webhook_cannot_be_replayed(box):

@@ -17,7 +17,7 @@ POSITIONS = {
     'printf %s "$(case {{v}} in {{v}}) printf %s. {{v}};; esac)"': "@.",
     "# it's {{v}}\nprintf %s \\\n  {{v}} # \"": "@",
     "sh -c 'printf %s \"$1\"' sh {{v}}": "@",
-    'printf %s "${{v}} \\{{v}} ${#}{{v}}"': "$@ \\@ 0@",
+    'printf %s "{{"$"}}{{v}} \\{{v}} ${#}{{v}}"': "$@ \\@ 0@",
     'printf "{{v}} 100%%"': "@ 100%",
     'show() { printf %s "$1"; }; show {{v}}': "@",
     "printf %s '{{\"{{\"}}.Id}}' {{v}}": "{{.Id}}@",

@@ -195,3 +195,40 @@ def test_a_dry_run_shows_the_plan_and_does_nothing(box):
     assert f"touch {time.gmtime().tm_year} ***" in plan
     assert plan.splitlines()[-1].split()[:2] == ["2", "t2"]
     assert (box.git("branch", "--list", "ua/*"), box.git("status", "--porcelain")) == ("", "?? workflows/")
+
+
+def test_a_program_is_never_given_a_mask_for_data(box):
+    reads = {"path": "output.path", "whole": "output", "file": "output_file", "size": "output.size"}
+    box.define(
+        "w",
+        """echo '{"path": "/var/lib/{{secrets.KEY}}/dump", "size": 3}'""",
+        *({"id": name, "command": f"echo {{{{tasks.t1.{part}}}}}"} for name, part in reads.items()),
+        {"id": "each", "type": "loop", "items": "{{tasks.t1.output}}", "task": {"command": "echo {{item}}"}},
+        {"id": "tell", "type": "notification", "message": "{{tasks.t1.output.path}}"},
+        on_error={"strategy": "continue"},
+    )
+    tasks = box.run("w", code=1, KEY="postgres")["tasks"]
+    assert {name for name, task in tasks.items() if "masked" in task["reason"]} == {"path", "whole", "file", "each"}
+    assert (tasks["size"]["output"], tasks["tell"]["output"]) == ("3", "/var/lib/***/dump")
+
+
+def test_a_clean_up_runs_though_the_run_has_stopped(box):
+    box.define(
+        "w",
+        "false",
+        {"id": "clean", "if": "tasks.t1.status == 'failed'", "command": "true"},
+        {"id": "build", "depends_on": "t1", "command": "true"},
+        {"id": "ship", "if": "tasks.build.status != 'failed'", "command": "true"},
+    )
+    tasks = box.run("w", code=1)["tasks"]
+    assert [tasks[name]["status"] for name in ("clean", "build", "ship")] == ["success", "skipped", "skipped"]
+
+
+def test_an_earlier_run_says_that_it_is_one(box):
+    command = ("workflow", "run", "w", "--idempotency-key", "k")
+    first = box.define("w", "false").ua(*command, code=1).err
+    again = box.define("w", """echo {{"$"}}{{run.id}}""").ua(*command, code=1).err
+    assert [words in first for words in ("fired before", "`ua workflow run w`")] == [False, False]
+    assert [words in again for words in ("fired before", "`ua workflow run w`")] == [True, True]
+    run = box.run("w")
+    assert run["tasks"]["t1"]["output"] == f"${run['id']}"

@@ -2,6 +2,7 @@
 
 import importlib
 from contextlib import closing
+from dataclasses import replace
 
 from runner.core.clock import span
 from runner.core.errors import SetupError
@@ -18,4 +19,4 @@ def execute(job: Job, site: Site) -> Outcome:
             outcome = failed(masked(error.told, attempt.masks), permanent=True)
         except TimeoutError:
             outcome = failed(f"timed out after {span(attempt.timeout)}")
-        return outcome
+    return replace(outcome, masked=attempt.output_was_masked)
