@@ -51,8 +51,8 @@ def failed(reason: str, permanent: bool = False, retry_after: float = 0) -> Outc
     return Outcome(Status.FAILED, reason, permanent, retry_after)
 
 
-def run_tag(run_id: str) -> str:
-    return f"run_{run_id}"
+def run_tag(run_id: str, created_at: float) -> str:
+    return f"run_{digest(run_id, created_at)}"
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Attempt:
         self.masks = site.secrets.to_mask(*(f"{{{{{name}}}}}" for name in job.secrets))
         self.masks += site.secrets.at_hand(*self.config.urls)
         self.timeout = job.task.timeout or (self.config.agent_timeout if job.task.type == "subagent" else TIMEOUT)
-        self.idempotency_key = f"{job.facts.run_id}-{digest(job.key)[:8]}"
+        self.idempotency_key = f"{job.facts.run_id}-{digest(job.key, job.facts.created_at)[:8]}"
         self._out, self._err = Masker(self.masks), Masker(self.masks)
         self._log: LogFile | None = None
         self._output: IO[bytes] | None = None
@@ -112,7 +112,8 @@ class Attempt:
         """For a process on this machine."""
         run_id, case = self.job.facts.run_id, self.job.facts.cause.case
         # The reflog then tells a change trigger which run made a commit.
-        own = {"PATH": self.site.path, "GIT_REFLOG_ACTION": f"{REFLOG_MARK} {run_id}", **process.mark(run_tag(run_id))}
+        own = {"PATH": self.site.path, "GIT_REFLOG_ACTION": f"{REFLOG_MARK} {run_id}"}
+        own |= process.mark(run_tag(run_id, self.job.facts.created_at))
         if case:
             files.replace(context := self.site.folder.path / "case.md", case.context)
             own["UA_CASE_FILE"] = str(context)

@@ -66,7 +66,7 @@ class _Execution:
         if run.status.over or not (run.cancelled_by or run.id in runs.may_start(runs.lane(state, run.lane))):
             return run
         if run.status == Status.RUNNING:
-            process.end_marked(run_tag(run.id))
+            process.end_marked(run_tag(run.id, run.created_at))
             log.log(
                 logging.DEBUG if run.cancelled_by else logging.WARNING,
                 f"{run.workflow}: run {run.id} was interrupted; going on with it",
@@ -135,7 +135,9 @@ class _Execution:
                 raise SetupError("its inputs were kept out of git, and are no longer on this machine", "fire it anew")
             given = json.loads(data)
         moment = run.cause.slot or clock.stamp(self.project.config.timezone, run.created_at)
-        return Facts(run.id, run.workflow, run.cause, moment, workflow.variables, workflow.inputs, given)
+        return Facts(
+            run.id, run.workflow, run.cause, moment, workflow.variables, workflow.inputs, given, run.created_at
+        )
 
     def update(self, **changes: object) -> Run:
         def change(state: State) -> Run:

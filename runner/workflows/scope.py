@@ -29,6 +29,7 @@ class Facts:
     variables: dict[str, Any]
     inputs: dict[str, Input]
     given: dict[str, Any]
+    created_at: float = 0  # runs in two repositories may have one id, and differ in this
     local: dict[str, Any] = field(default_factory=dict)  # `item` and `error`
     foreign_item: bool = False
     tasks: dict[str, tuple[str, str]] = field(default_factory=dict)  # each one's status, and the key of its output

@@ -120,3 +120,18 @@ def test_overlap_may_skip_or_allow(box):
         assert box.run(overlap, code=code)["status"] == ["success", "skipped"][code]
         box.release(overlap)
         box.finish(first)
+
+
+def test_runs_with_one_id_in_two_repositories_leave_each_other_alone(box):
+    box.define("w", f'echo $UA_IDEMPOTENCY_KEY >>"$T/keys"; {waits_for("go")}').publish()
+    other, command = box.clone("other"), ("workflow", "run", "w", "--idempotency-key", "k")
+    bystander, killed = other.start(*command), box.start(*command)
+    until(lambda: len(box.noted("keys")) == 2)
+    killed.kill()
+    killed.wait()
+    recovery = box.start("tick")
+    until(lambda: len(box.noted("keys")) == 3)
+    box.release("go")
+    box.finish(recovery)
+    other.finish(bystander)
+    assert len(set(box.noted("keys"))) == 2
