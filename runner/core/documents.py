@@ -56,9 +56,13 @@ def decode(data: bytes, name: str, limit: int = MAX_BYTES) -> str:
 def capped(rows: Iterable[T], name: str) -> Iterator[T]:
     """Refuse while reading, before the rows fill the memory."""
     for count, row in enumerate(rows, 1):
-        if count > MAX_ROWS:
-            raise SetupError(f"{name} has more than the limit of {MAX_ROWS:,} rows", "split it")
+        refuse_many_rows(count, name)
         yield row
+
+
+def refuse_many_rows(count: int, name: str) -> None:
+    if count > MAX_ROWS:
+        raise SetupError(f"{name} has more than the limit of {MAX_ROWS:,} rows", "split it")
 
 
 def refuse_fence(text: str, name: str) -> None:

@@ -1,6 +1,6 @@
 """All of a project's definitions: its pipelines, and the workflows that they and its triggers start."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from runner.core import definitions
@@ -57,16 +57,15 @@ def _read(project: Project, source: Source) -> Pipeline:
     return build(definitions.checked(project, source, "pipeline", check)[0]["pipeline"], source.stem)
 
 
-def lost_stages(book: Book, pipeline: Pipeline) -> Iterator[SetupError]:
-    for stage, held in cases.counts(State(book.project.repo), pipeline.name).items():
+def lost_stages(book: Book, pipeline: Pipeline, counts: Mapping[str, int]) -> Iterator[SetupError]:
+    for stage, held in counts.items():
         if stage not in pipeline.by_id:
             cause = f"{book.paths[pipeline.name]}: the stage {stage!r} is gone, and still holds {count(held, 'case')}"
             yield SetupError(cause, "put it back, with `enabled: false` to keep new cases out")
 
 
-def lost_pipelines(book: Book) -> Iterator[SetupError]:
+def lost_pipelines(book: Book, state: State) -> Iterator[SetupError]:
     """Those that no file defines, though cases in them have not ended. A faulty file may be any of them."""
-    state = State(book.project.repo)
     for name in (name for name in cases.pipelines(state) if name not in book.pipelines and not book.catalog.errors):
         held = sum(
             number
@@ -80,7 +79,8 @@ def lost_pipelines(book: Book) -> Iterator[SetupError]:
 
 def mismatches(book: Book, pipeline: Pipeline) -> tuple[list[SetupError], list[str]]:
     """Errors and warnings that lie between a pipeline and its cases or workflows."""
-    path, errors, warnings = book.paths[pipeline.name], list(lost_stages(book, pipeline)), []
+    path, warnings = book.paths[pipeline.name], []
+    errors = list(lost_stages(book, pipeline, cases.counts(State(book.project.repo), pipeline.name)))
     for automation in (stage.on_enter for stage in pipeline.stages if stage.on_enter.workflow):
         if not (defined := book.catalog.get(automation.workflow)):
             warnings.append(f"{path}: there is no workflow {automation.workflow!r}, so its stage will hold cases")

@@ -17,10 +17,10 @@ from runner.scheduler import due, slots, upkeep
 from runner.workflows import inputs, runs, standing
 from runner.workflows.catalog import Defined
 from runner.workflows.definition import Trigger
+from runner.workflows.firing import SWITCHED_OFF
 
 SILENT_AFTER = 600  # seconds without a tick
 LOOP = "the loop"
-_LIFTED = ("it is paused", "it is muted", "it expired")  # no longer true of a routine that is active
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class _Lister:
         schedules = workflow.triggered_by("schedule") if state in ("active", "muted") else []
         coming = [self.upcoming(one.name, trigger.cron, due.zone_of(trigger, self.config)) for trigger in schedules]
         warnings = list(self.doubts(one, switches))
-        if last and last.status == "skipped" and state == "active" and not last.reason.startswith(_LIFTED):
+        if last and last.status == "skipped" and state == "active" and not last.reason.startswith(SWITCHED_OFF):
             warnings.append(f"its last firing was skipped: {last.reason}")
         return Routine(
             *(one.name, state, [describe(trigger) for trigger in workflow.triggers if trigger.type != "manual"]),

@@ -133,10 +133,11 @@ def _routine_needs(book: Book, listed: list[Routine]) -> Iterator[Need]:
 
 
 def _case_needs(book: Book, state: State) -> Iterator[Need]:
-    yield from (Need(error.message, "ua validate") for error in lost_pipelines(book))
+    yield from (Need(error.message, "ua validate") for error in lost_pipelines(book, state))
     for name, pipeline in book.pipelines.items():
-        yield from (Need(error.message, "ua validate") for error in lost_stages(book, pipeline))
-        for stage, held in cases.counts(state, name).items():
+        counts = cases.counts(state, name)
+        yield from (Need(error.message, "ua validate") for error in lost_stages(book, pipeline, counts))
+        for stage, held in counts.items():
             if stage in pipeline.by_id and pipeline[stage].kind == REVIEW:
                 command = f"ua case list {shlex.quote(name)} --stage {stage}"
                 yield Need(f"{count(held, 'case')} to decide in {name}: {stage}", command, "/pipelines")

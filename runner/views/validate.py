@@ -8,6 +8,7 @@ from runner.core import config, files, schemas
 from runner.core.errors import SetupError
 from runner.core.project import FOLDER, open_project
 from runner.core.repo import Repo
+from runner.core.state import State
 from runner.core.text import suggest
 from runner.loop import prompt
 from runner.pipelines import book as books
@@ -50,7 +51,7 @@ def _definitions(repo: Repo) -> list[Checked]:
         errors, warnings = books.mismatches(book, pipelines[path]) if path in pipelines else ([], [])
         errors += [book.catalog.errors[path]] if path in book.catalog.errors else []
         results.append(Checked(path, "\n".join(map(str, errors)), [*book.catalog.warnings.get(path, ()), *warnings]))
-    return [*results, *(Checked(FOLDER, str(error)) for error in books.lost_pipelines(book))]
+    return [*results, *(Checked(FOLDER, str(error)) for error in books.lost_pipelines(book, State(repo)))]
 
 
 def _config(repo: Repo, _: bytes) -> list[str]:

@@ -12,7 +12,7 @@ from runner.core.documents import Document, Place, refuse
 from runner.core.errors import SetupError
 from runner.core.text import suggest
 from runner.workflows import dates, events, inputs, splice
-from runner.workflows.definition import Task, Workflow
+from runner.workflows.definition import CONDITIONS, Task, Workflow
 from runner.workflows.graph import Graph, variable_of
 from runner.workflows.runs import Status
 from runner.workflows.splice.rules import Rule
@@ -88,7 +88,9 @@ class _Checker:
         trigger = self.workflow.triggers[at]
         with self.at("triggers", at, "condition"):
             if trigger.condition:
-                _check_endings(trigger.condition, r"(event\.)?status" * (trigger.event == events.RUN_FINISHED))
+                conditions.parse(trigger.condition)
+                if trigger.event == events.RUN_FINISHED:
+                    _check_endings(trigger.condition, r"(event\.)?status")
         kin = [name for name in events.BUILT_IN if name.partition(".")[0] == trigger.event.partition(".")[0]]
         if kin and trigger.event not in kin:
             self.warn(
@@ -116,7 +118,7 @@ class _Checker:
             with self.at(*place, "if" if key == "when" else key):
                 for name in task.references_in(key):
                     self.reference(name, local)
-                if key in ("when", "condition"):
+                if key in CONDITIONS:
                     _check_endings(getattr(task, key), r"tasks\.[^.]+\.status")
                 for text in templates.texts(getattr(task, key)):
                     _check_dollars(text, key == "command")

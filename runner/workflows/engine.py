@@ -67,11 +67,12 @@ class Walk:
         future.add_done_callback(lambda done: self._ended.put((key, done)))
 
     def _why_not(self, key: str) -> str:
+        decides_on = self._graph.decides_on(self._workflow.by_id[key])
         for need in self._graph.needs[key]:
             status = self._journal[need].status
-            if status != Status.SUCCESS and need not in self._graph.decides_on(self._workflow.by_id[key]):
+            if status != Status.SUCCESS and need not in decides_on:
                 return f"it needs {need}, which {'failed' if status == Status.FAILED else 'was skipped'}"
-        if self.stopped and not set(self.failed) & set(self._graph.decides_on(self._workflow.by_id[key])):
+        if self.stopped and not any(need in self.failed for need in decides_on):
             return f"the run stopped when {self.failed[0]} failed"
         return ""
 

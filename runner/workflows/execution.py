@@ -118,7 +118,7 @@ class _Execution:
             and "event.commit" not in graph.all_reads
         ):
             commit = run.cause.event["commit"]
-            if self.repo.git.ask("merge-base", "--is-ancestor", commit, "HEAD") is None:
+            if not self.repo.contains("HEAD", commit):
                 mend = "read its files with `git show {{event.commit}}:PATH`"
                 log.warning(f"{run.workflow}: its tasks run in your checkout, which lacks {commit[:12]}; {mend}")
 

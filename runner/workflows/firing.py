@@ -22,6 +22,7 @@ from runner.workflows.folder import Folder
 from runner.workflows.runs import Run, Status
 
 QUEUE_FULL = "its queue is full"
+EXPIRED, MUTED, PAUSED = SWITCHED_OFF = ("it expired", "it is muted", "it is paused")  # how those reasons start
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ def halt(state: State, project: Project, defined: Defined, cause: Cause) -> str:
     """Why no task of this workflow may run now."""
     switches, name = standing.get(state, defined.name), shlex.quote(defined.name)
     if standing.expired(defined.workflow, project.config):
-        return f"it expired on {defined.workflow.expires}; change `expires` in {defined.source.path}"
+        return f"{EXPIRED} on {defined.workflow.expires}; change `expires` in {defined.source.path}"
     if switches.muted:
-        return f"it is muted ({switches.muted}); run `ua workflow unmute {name}`"
+        return f"{MUTED} ({switches.muted}); run `ua workflow unmute {name}`"
     if cause.kind != "manual" and switches.paused:
-        return f"it is paused; run `ua workflow resume {name}`"
+        return f"{PAUSED}; run `ua workflow resume {name}`"
     if cause.kind != "manual" and standing.allowance_used(state, project.config):
         return "this month's minutes are used; wait for the 1st (UTC), or raise monthly_minutes"
     return ""

@@ -1,12 +1,11 @@
 """Reading the backlogs that people already have."""
 
-import io
 import re
 from pathlib import Path
 
 from runner.backlog.importers import checklist, exports, sheet, tasks
 from runner.backlog.importers.rows import Row
-from runner.core.documents import MAX_BYTES, capped, decode
+from runner.core.documents import MAX_BYTES, decode, refuse_many_rows
 
 
 def read_path(path: Path, name: str) -> list[Row]:
@@ -22,7 +21,7 @@ def read(data: bytes, name: str) -> list[Row]:
     if suffix in (".json", ".jsonl") or re.match(r"\s*(```json|//|\{|\[\s*[{\]])", text):
         return exports.read(text, name)
     if suffix not in (".csv", ".tsv"):
-        text = "".join(capped(io.StringIO(text), name))
+        refuse_many_rows(text.count("\n") + (not text.endswith("\n")), name)
         if task := tasks.read(text, name):
             return [task]
         if suffix in (".md", ".markdown") or checklist.has_boxes(text):
