@@ -77,13 +77,15 @@ def test_twelve_items_land_once_each_past_a_killed_worker(either, queue):
 def test_jobs_are_json_and_secrets_never_cross(box, queue):
     box.settings(queue=queue.url)
     pinned = {"id": "home", "command": 'basename "$PWD"', "pinned": True}
-    box.define("w", "echo {{secrets.KEY}} >&2; printf 'some\\nmore'", "cat {{tasks.t1.output_file}}", pinned).publish()
+    leaks = "echo {{secrets.KEY}} | tee /dev/stderr; echo more"
+    box.define("w", "printf 'some\\nmore'", "cat {{tasks.t1.output_file}}", leaks, pinned).publish()
     queue.hire(1, KEY="the-workers-own")
     with redis.Redis(port=queue.port, host="127.0.0.1") as client, client.monitor() as monitor:
         tasks = box.run("w", KEY="the-coordinators-own")["tasks"]
         client.echo("the end")
         traffic = "".join(iter(lambda: monitor.next_command()["command"], "ECHO the end"))
     assert (tasks["t2"]["output"], tasks["home"]["output"]) == ("some\nmore", "my repo")
+    assert tasks["t3"]["output"] == "***\nmore"
     assert "s-own" not in traffic
     assert '{"answer":{"outcome"' in traffic.replace("\\", "")
 
