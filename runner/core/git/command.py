@@ -1,29 +1,26 @@
-"""The one way to run git.
-
-Only GitPython's command runner is used: its object and index layers skip hooks, signing and filters,
-and fail on SHA-256 repositories.
-"""
+"""The one way to run git."""
 
 import os
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from runner.core.errors import SetupError, UaError
 from runner.core.git import damage, ref_locks
 from runner.core.git.ref_locks import outwait_lock as outwait_lock
 from runner.core.process import marks
 
-try:
-    import git as gitpython
-except ImportError as error:  # GitPython looks for git as it is imported
-    raise SetupError("git is not installed, or not on PATH", "install git 2.38 or newer") from error
-
 # By default git syncs neither loose objects nor refs, and on macOS nothing gets past the disk's own cache.
 _SYNCED = ("-c", "core.fsync=objects,reference", "-c", "core.fsyncMethod=fsync")
+_VARIABLES = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LANGUAGE": "C",  # some of git's messages are read, so they have to be in English
+    "LC_ALL": "C",
+}
 
 
 class GitError(UaError):
@@ -53,9 +50,8 @@ class Git:
     """Runs git in one folder, with fixed options and environment."""
 
     def __init__(self, folder: Path, *options: str, env: Mapping[str, str] | None = None) -> None:
-        self._runner = gitpython.Git(folder)
         self._command = ["git", "-C", str(folder), *_SYNCED, *options]
-        self._env = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+        self._env = {**_VARIABLES, **(env or {})}
 
     def __call__(self, *args: str, input: bytes | str | None = None) -> str:
         """The output of a command that must succeed."""
@@ -80,13 +76,13 @@ class Git:
     def attempt(self, *args: str, input: bytes | str | None = None, timeout: float | None = None) -> GitResult:
         if isinstance(input, str):
             input = input.encode(errors="replace")
-        handle = self.start(*args)
-        try:
-            stdout, stderr = handle.proc.communicate(input, timeout)
-        except subprocess.TimeoutExpired:
-            os.killpg(handle.proc.pid, signal.SIGTERM)
-            return GitResult(-signal.SIGTERM, b"", f"no answer in {timeout:g} seconds")
-        return GitResult(handle.proc.returncode, stdout, self.explained(stderr))
+        with self.running(*args) as process:
+            try:
+                stdout, stderr = process.communicate(input, timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGTERM)
+                return GitResult(-signal.SIGTERM, b"", f"no answer in {timeout:g} seconds")
+        return GitResult(process.returncode, stdout, self.explained(stderr))
 
     def explained(self, stderr: bytes) -> str:
         """What git said, and the lock's path if it met a locked reftable."""
@@ -98,17 +94,29 @@ class Git:
             return said
         return f"{said}\n{ref_locks.as_git_names(lock)}"
 
-    def start(self, *args: str) -> Any:
-        # In a session of its own, git can neither prompt on the terminal nor be cut short by Ctrl-C.
-        runner: Any = self._runner
-        with marks.starting():
-            return runner.execute(
-                [*self._command, *args],
-                as_process=True,
-                istream=subprocess.PIPE,
-                env=self._env,
-                start_new_session=True,
-            )
+    @contextmanager
+    def running(self, *args: str) -> Iterator["subprocess.Popen[bytes]"]:
+        """A git with three pipes, which is ended if it outlasts the block."""
+        process = self._start(args)
+        try:
+            yield process
+        finally:
+            with suppress(BrokenPipeError), process:
+                process.terminate()
+
+    def _start(self, args: tuple[str, ...]) -> "subprocess.Popen[bytes]":
+        try:
+            with marks.starting():
+                return subprocess.Popen(
+                    [*self._command, *args],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    env=os.environ | self._env,
+                    start_new_session=True,  # so it can neither prompt on the terminal nor be cut short by Ctrl-C
+                )
+        except FileNotFoundError:
+            raise SetupError("git is not installed, or not on PATH", "install git 2.38 or newer") from None
 
 
 def forget_inherited_repository() -> None:

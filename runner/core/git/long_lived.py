@@ -3,9 +3,9 @@
 import os
 import select
 import threading
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
 
 from runner.core.git.command import Git, failure
 
@@ -20,12 +20,17 @@ class Conversation:
     def __init__(self, git: Git, args: tuple[str, ...]) -> None:
         self._git = git
         self._command = args[0]
-        self._handle: Any = git.start(*args)  # which ends the process when it is dropped
-        self._process = self._handle.proc
+        lifetime = ExitStack()
+        weakref.finalize(self, lifetime.close)
+        process = lifetime.enter_context(git.running(*args))
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        self._stdin = process.stdin
         self._output = bytearray()
         self._complaints = b""
-        self._stdout = self._process.stdout.fileno()
-        self._open = {self._stdout, self._process.stderr.fileno()}
+        self._stdout = process.stdout.fileno()
+        self._open = {self._stdout, process.stderr.fileno()}
         self._poll = select.poll()
         for pipe in self._open:
             self._poll.register(pipe, select.POLLIN)
@@ -38,8 +43,8 @@ class Conversation:
     def send(self, request: bytes) -> None:
         self._complaints = b""
         with suppress(BrokenPipeError):  # reading the answer will tell why
-            self._process.stdin.write(request + b"\n")
-            self._process.stdin.flush()
+            self._stdin.write(request + b"\n")
+            self._stdin.flush()
 
     def line(self) -> str:
         while b"\n" not in self._output:

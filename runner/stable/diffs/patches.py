@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from runner.core.git.command import Git, failure
 from runner.core.git.repo import Repo
@@ -59,15 +59,16 @@ def read_patches(repo: Repo, trees: Sequence[tuple[str, str]], *options: str) ->
     request = b"".join(f"{old} {new}\n".encode() + _END_OF_PAIR for old, new in trees)
     with tempfile.TemporaryDirectory(prefix="ua-") as empty, ThreadPoolExecutor() as threads:
         git = _without_attributes(repo, Path(empty))
-        handle = git.start("diff-tree", *_OPTIONS, *options, "--", *_WITHOUT_RECORDS)
-        process = handle.proc
-        threads.submit(_send, process.stdin, request)
-        complaints = threads.submit(process.stderr.read)
-        with process.stdout:
-            diffs = list(_read_pairs(process.stdout))
-        if process.wait() or len(diffs) != len(trees):
+        process: Any
+        with git.running("diff-tree", *_OPTIONS, *options, "--", *_WITHOUT_RECORDS) as process:
+            threads.submit(_send, process.stdin, request)
+            complaints = threads.submit(process.stderr.read)
+            with process.stdout:
+                diffs = list(_read_pairs(process.stdout))
+            failed = process.wait() != 0
             stderr = complaints.result().decode(errors="replace").strip()
-            raise failure("diff-tree", stderr)
+    if failed or len(diffs) != len(trees):
+        raise failure("diff-tree", stderr)
     return diffs
 
 
