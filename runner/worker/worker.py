@@ -29,6 +29,9 @@ def work(repo: Repo, here: bool, burst: bool) -> None:
                 handler.stop.set()
             super().request_stop(number, frame)  # type: ignore[no-untyped-call]
 
+        def subscribe(self) -> None:
+            """ua sends none of RQ's commands, and the thread that listens for them can take a minute to end."""
+
         def get_heartbeat_ttl(self, *_: Any, **__: Any) -> int:
             """RQ hears nothing during a job. After this long, it has another worker fail the job as abandoned."""
             return LONGEST_JOB

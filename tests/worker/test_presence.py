@@ -24,6 +24,14 @@ def doctor(box):
     return box.ua("doctor", "--quick", code=None)
 
 
+def test_a_worker_listens_for_none_of_rqs_commands(box, queue):
+    box.configure(queue=queue.url).define("short", "true").publish()
+    queue.hire(1)
+    assert box.run("short")["status"] == "success"
+    with queue.client() as client:
+        assert client.pubsub_channels() == []
+
+
 def test_a_worker_counts_during_a_long_job_and_after_it(box, queue):
     box.configure(queue=queue.url).define("long", waits_for("end")).define("short", "true").publish()
     queue.hire(1, **IMPATIENT)
