@@ -1,134 +1,31 @@
-"""`ua doctor --repair`: getting damaged objects back, and taking ua's refs back to whole commits where that fails."""
+"""Taking refs back to whole commits, where their objects could not be got back."""
 
-import os
 import shlex
 import shutil
-import tempfile
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from runner.core import files
-from runner.core.errors import SetupError, Unavailable
-from runner.core.formats.text import count
-from runner.core.git import remote, state_format
-from runner.core.git.command import Git
+from runner.core.errors import SetupError
+from runner.core.git import state_format
 from runner.core.git.repo import Repo
 from runner.core.git.scratch_refs import SEEN
 from runner.core.project.project import short
 from runner.setup import damage
+from runner.setup.repair.kept import Kept
+from runner.setup.repair.objects import Refetched
 from runner.stable.edits import PENDING
 
 _MOST_LISTED = 20
-_REFETCH = (
-    "fetch",
-    "--refetch",  # or the remote would leave out what this clone's refs claim to have
-    "--quiet",
-    "--no-tags",
-    "--no-write-fetch-head",
-    "--no-auto-gc",
-    "--refmap=",
-    "--no-recurse-submodules",
-    "--stdin",
-)
 
 
-def repair(repo: Repo) -> Iterator[str]:
-    """Yields what it does, line by line."""
-    if not damage.find(repo):
-        yield "nothing needs repair"
-        return
-    yield from _Repair(repo).run()
-
-
-class _Repair:
-    def __init__(self, repo: Repo) -> None:
+class RefRepair:
+    def __init__(self, repo: Repo, kept: Kept) -> None:
         self._repo = repo
         self._git = damage.tolerant_git(repo)
-        self._kept = repo.private / "damaged" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
+        self._kept = kept
         self._whole: set[str] = set()  # commits with all their history
-        self._on_remote: dict[str, str] = {}  # by the name that the ref has here
-        self._unreachable: Unavailable | None = None
 
-    def run(self) -> Iterator[str]:
-        yield from self._set_damaged_files_aside()
-        self._take_from_checkout()
-        owned = damage.ownership(self._repo)
-        if owned.remote and self._faulty_refs():
-            yield from self._take_from_remote(owned.remote)
-        refusals = []
-        for ref, tip in self._faulty_refs().items():
-            try:
-                yield from self._restore(ref, tip, is_ours=owned.includes(ref))
-            except (SetupError, Unavailable) as refusal:
-                refusals.append(refusal)
-        if not refusals:
-            self._drop_stale_reflog_entries()
-        if self._kept.exists():
-            yield f"what was replaced is kept in {self._kept}"
-        if refusals:
-            raise refusals[0]
-
-    def _set_damaged_files_aside(self) -> Iterator[str]:
-        objects = damage.damaged_objects(self._repo)
-        for path in objects:
-            self._set_aside(path)
-        if objects:
-            yield f"set aside {count(len(objects), 'damaged object')}"
-        for pack in damage.damaged_packs(self._repo):
-            yield self._salvage(pack)
-
-    def _salvage(self, pack: Path) -> str:
-        for companion in pack.parent.glob(f"{pack.stem}.*"):
-            if companion.suffix in (".idx", ".rev", ".bitmap"):
-                self._set_aside(companion)
-        if not self._git.attempt("index-pack", str(pack)).code:
-            return f"made a new index for {pack.name}"
-        self._git.attempt("unpack-objects", "-q", "-r", input=self._set_aside(pack).read_bytes())
-        return f"set aside {pack.name}, and took from it what could be read"
-
-    def _take_from_checkout(self) -> None:
-        """A file that has not changed since it was staged gives its object again, and the index gives the trees."""
-        staged = self._git.attempt("ls-files", "--stage", "-z")
-        entries = staged.text.split("\0")[:-1]
-        paths = {entry.split()[1]: entry.partition("\t")[2] for entry in entries if entry.startswith("100")}
-        if not self._repo.is_partial:  # there, asking for an object fetches it
-            for blob in self._missing(list(paths)):
-                self._git.attempt("hash-object", "-w", "--", paths[blob])
-        with tempfile.TemporaryDirectory(prefix="ua-") as folder:  # the person's index takes its trees for written
-            git = Git(self._repo.root, env={"GIT_INDEX_FILE": f"{folder}/index"})
-            git.attempt("update-index", "-z", "--index-info", input=staged.stdout)
-            git.attempt("write-tree")
-
-    def _missing(self, objects: list[str]) -> list[str]:
-        answers = self._git.attempt("cat-file", "--batch-check", input="\n".join(objects)).text.splitlines()
-        return [answer.split()[0] for answer in answers if answer.endswith(" missing")]
-
-    def _take_from_remote(self, name: str) -> Iterator[str]:
-        listed = self._git.attempt("ls-remote", name, "refs/heads/*", "refs/ua/*", timeout=remote.TIMEOUT)
-        if listed.code:
-            self._note_unreachable(name, listed.stderr)
-            return
-        refs = {ref: commit for commit, ref in map(str.split, listed.text.splitlines())}
-        for ref, commit in refs.items():
-            self._on_remote[ref] = commit
-            self._on_remote[ref.replace("refs/heads/", f"refs/remotes/{name}/", 1)] = commit
-        if not refs:
-            return
-        yield f"fetching all that {name} has, which may take as long as a clone"
-        fetched = self._git.attempt(*_REFETCH, name, input="\n".join(refs) + "\n")
-        # Git may fail at its last check, over a damaged ref here, when the objects have arrived.
-        if fetched.code and not damage.is_whole(self._repo, refs.values()):
-            self._note_unreachable(name, fetched.stderr)
-
-    def _note_unreachable(self, name: str, stderr: str) -> None:
-        cause = f"cannot fetch from {name}, which may have what is still missing, so no branch was taken back"
-        hint = (
-            f"run `ua doctor --repair` again when it answers; if it is gone for good, `git remote remove {name}` first"
-        )
-        self._unreachable = Unavailable(cause, hint, stderr)
-
-    def _faulty_refs(self) -> dict[str, str]:
+    def faulty(self) -> dict[str, str]:
         """With what each points to; nothing, if it cannot be read."""
         faulty = dict.fromkeys(damage.unreadable_refs(self._repo), "")
         tips = damage.tips(self._repo)
@@ -143,8 +40,8 @@ class _Repair:
                 self._whole.add(commit)
         return commit in self._whole
 
-    def _restore(self, ref: str, tip: str, is_ours: bool) -> Iterator[str]:
-        earlier = self._values(ref, tip)
+    def restore(self, ref: str, tip: str, is_ours: bool, refetched: Refetched) -> Iterator[str]:
+        earlier = self._values(ref, tip, refetched.tips.get(ref, ""))
         whole = next(filter(self._is_whole, earlier), "")
         if whole and whole == earlier[0]:
             self._move(ref, tip, whole)
@@ -153,8 +50,8 @@ class _Repair:
         if ref == state_format.LOCAL_REF:
             yield from self._rebuild_local(tip)
             return
-        if self._unreachable:
-            raise self._unreachable
+        if refetched.unreachable:
+            raise refetched.unreachable
         if not is_ours and not ref.startswith("refs/remotes/"):
             raise _left_to_the_person(self._repo, ref, tip, whole)
         if not earlier and ref.startswith("refs/heads/"):
@@ -189,19 +86,18 @@ class _Repair:
             mode, kind, oid, name = entry.split(maxsplit=3)
             if kind == "tree":
                 oid = self._readable_part(oid, f"{folder}{name}/", lost)
-            if oid and not self._missing([oid]):
+            if oid and not damage.missing(self._repo, [oid]):
                 entries.append(f"{mode} {kind} {oid}\t{name}\0")
             else:
                 lost.append(folder + name)
         return self._git("mktree", "-z", input="".join(entries)).strip()
 
-    def _values(self, ref: str, tip: str) -> list[str]:
+    def _values(self, ref: str, tip: str, on_remote: str) -> list[str]:
         """Those that the ref has had or should have, the best first."""
         values = [tip, *self._reflog(ref)]
         if ref == state_format.REF:  # each of its commits is a whole transaction, so any will do
             newest = next(filter(None, values), "")
             values += self._git.attempt("rev-list", "--first-parent", newest).text.split()
-        on_remote = self._on_remote.get(ref, "")
         values = [value for value in values if value]
         if values and self._is_remote_newer(ref, on_remote, values[0]):
             values.insert(0, on_remote)
@@ -274,8 +170,8 @@ class _Repair:
             listed = self._git.attempt("rev-list", "--objects", "--no-object-names", "--missing=print", tree, *left_out)
             objects += [commit, *(name for name in listed.text.split() if not name.startswith("?"))]
         if objects:
-            self._kept.mkdir(parents=True, exist_ok=True)
-            self._git("pack-objects", "--quiet", str(self._kept / "readable"), input="\n".join(objects) + "\n")
+            self._kept.folder.mkdir(parents=True, exist_ok=True)
+            self._git("pack-objects", "--quiet", str(self._kept.folder / "readable"), input="\n".join(objects) + "\n")
 
     def _with_ancestors(self, lost: list[str], whole: str) -> list[str]:
         """The readable ones. A landing moves a branch by two commits, and only one of them is in the reflog."""
@@ -292,8 +188,8 @@ class _Repair:
     def _move(self, ref: str, tip: str, target: str) -> None:
         """An empty `target` removes the ref. It is never absent on the way, which would pass for a fresh start."""
         path = self._repo.common / ref
-        self._copy_aside(self._repo.common / "logs" / ref)
-        files.replace(self._kept / ref, tip or files.read(path) or b"")
+        self._kept.copy_in(self._repo.common / "logs" / ref)
+        files.replace(self._kept.folder / ref, tip or files.read(path) or b"")
         if not tip:  # git will not touch a ref that it cannot read
             tip = target or self._repo.blob_id(b"")
             files.replace(path, f"{tip}\n")
@@ -302,24 +198,12 @@ class _Repair:
         else:
             self._git("update-ref", "-d", ref, tip)
 
-    def _drop_stale_reflog_entries(self) -> None:
+    def drop_stale_reflog_entries(self) -> None:
         """One that leads to a missing object fails `git gc`."""
         logs = self._repo.common / "logs"
         if logs.exists():
-            shutil.copytree(logs, self._kept / "all-logs")
+            shutil.copytree(logs, self._kept.folder / "all-logs")
         self._git.attempt("reflog", "expire", "--all", "--stale-fix", "--expire=never", "--expire-unreachable=never")
-
-    def _place_for(self, path: Path) -> Path:
-        place = self._kept / path.relative_to(self._repo.common)
-        place.parent.mkdir(parents=True, exist_ok=True)
-        return place
-
-    def _set_aside(self, path: Path) -> Path:
-        return Path(shutil.move(path, self._place_for(path)))
-
-    def _copy_aside(self, path: Path) -> None:
-        if path.exists():
-            shutil.copy(path, self._place_for(path))
 
 
 def _consequences(ref: str) -> Iterator[str]:
