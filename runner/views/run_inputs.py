@@ -13,7 +13,7 @@ from runner.workflows.definition import inputs
 from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.model import Input, Workflow, references_within
 from runner.workflows.run import create_run, stored_inputs
-from runner.workflows.run.execute_run import revision_of
+from runner.workflows.run.revision import revision_of
 from runner.workflows.store.runs import Run
 
 

@@ -23,7 +23,7 @@ from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import Task, Workflow
 from runner.workflows.run import checkouts, create_run
-from runner.workflows.run.execute_run import revision_of
+from runner.workflows.run.revision import revision_of
 from runner.workflows.run.scope import RunFacts, Scope
 from runner.workflows.store import runs, workflow_state
 from runner.workflows.store.causes import Cause

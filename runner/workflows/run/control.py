@@ -11,7 +11,7 @@ from runner.core.project.project import Project
 from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.run import checkouts, replacing, stored_inputs
 from runner.workflows.run.create_run import Firing, fire, halt, on_commit
-from runner.workflows.run.execute_run import revision_of
+from runner.workflows.run.revision import revision_of
 from runner.workflows.store import events, runs, workflow_state
 from runner.workflows.store.causes import Cause
 from runner.workflows.store.folder import RunFolder

@@ -1,7 +1,6 @@
 """Taking a run as far as it can go. Git is written at its boundaries, and the journal between them."""
 
 import logging
-import shlex
 import threading
 import time
 from contextlib import closing
@@ -10,48 +9,34 @@ from functools import partial
 
 from runner.core.errors import Interrupted, SetupError
 from runner.core.formats import clock
-from runner.core.git.state import State, transact
+from runner.core.git.state import State
 from runner.core.process import marks
-from runner.core.project.definition_files import Source
-from runner.core.project.notify import notify
 from runner.core.project.project import Project
 from runner.loop import journal as loop_journal
-from runner.workflows.definition import catalog
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.graph import Graph
-from runner.workflows.definition.model import OnError, Workflow, build
+from runner.workflows.definition.model import OnError, Workflow
 from runner.workflows.run import (
-    alerts,
     calling,
     checkouts,
     create_run,
     execute_finally,
-    replacing,
     stored_inputs,
     tasks,
+    transitions,
     trust,
     waiting,
 )
 from runner.workflows.run.execute_graph import LOOK_AGAIN, GraphExecutor
 from runner.workflows.run.execute_task import TaskExecutor
+from runner.workflows.run.revision import revision_of
 from runner.workflows.run.scope import RunFacts
 from runner.workflows.run.tasks.attempt import AttemptResult, ExecuteAttempt, RunContext, TaskJob, run_tag
-from runner.workflows.store import approvals, runs, workflow_state
+from runner.workflows.store import runs
 from runner.workflows.store.folder import Journal, RunFolder
-from runner.workflows.store.runs import Outcome, Progress, Run, SkipCode, Status
+from runner.workflows.store.runs import Outcome, Run, SkipCode, Status
 
 log = logging.getLogger(__name__)
 _UNDER_WAY = (Status.RUNNING, Status.RETRYING)  # of a task
-
-
-def revision_of(project: Project, run: Run) -> WorkflowFile:
-    """The definition as it was when the run was fired."""
-    data = State(project.repo).read(runs.revision_path(run.revision)) or b""
-    if project.repo.blob_id(data) != run.revision:
-        raise SetupError(f"the stored copy of {run.path} is not the one that it was fired with", "fire it anew")
-    source = Source(run.path, data)
-    value, _warnings = catalog.read(project, source)
-    return WorkflowFile(build(value["workflow"], source.stem), source)
 
 
 def advance(
@@ -79,6 +64,11 @@ class _RunExecutor:
         self.started = time.monotonic()
         self.last_poll = self.started
         self.workflow: Workflow | None = None  # until its file has been read
+
+    @property
+    def seconds(self) -> float:
+        """Since this owner took the run."""
+        return time.monotonic() - self.started
 
     def advance(self) -> Run:
         state = State(self.repo)
@@ -126,7 +116,7 @@ class _RunExecutor:
         graph = Graph(self.workflow)
         outcome = run.outcome or self.reach_outcome(graph, journal, facts)
         if not outcome.status.over:
-            return self.park(journal, outcome, self.workflow.on_error)
+            return transitions.park(self.project, self.run, self.workflow, journal, outcome, self.seconds)
         has_loose_ends = self.is_out_of_time() or not all(journal[key].status.over for key in graph.needs)
         if run.outcome or graph.finals or has_loose_ends:
             outcome = self.clean_up(graph, journal, facts, outcome)
@@ -147,7 +137,7 @@ class _RunExecutor:
     def execute_tasks(self, graph: Graph, journal: Journal, facts: RunFacts) -> Outcome:
         waiting.take_verdicts(self.project, self.run, journal)
         if self.run.status != Status.RUNNING:
-            self.record_start()
+            transitions.start(self.repo, self.run)
             if self.is_cancelled():  # a newer run replaced it as it was being taken up
                 return self.cancellation()
         task_executor = TaskExecutor(self.context, graph, journal, self.attempt)
@@ -177,7 +167,7 @@ class _RunExecutor:
         if not self.run.outcome:
             _cut_off(journal, outcome)
             execute_finally.make_due(graph, journal)
-            self.record_outcome(journal, outcome)
+            transitions.begin_clean_up(self.repo, self.run, journal, outcome)
         self.see_children_out()
         context = replace(self.context, stop=self.stop)
         task_executor = TaskExecutor(context, graph, journal, self.attempt)
@@ -210,16 +200,11 @@ class _RunExecutor:
             self.context.stop.set()
         elif self.is_out_of_time() and not self.context.stop.is_set():
             self.context.stop.set()
-            cancel = partial(self.cancel_children, why="timeout")
-            transact(self.repo, f"time out {self.run.workflow} {self.run.id}", cancel)
-
-    def cancel_children(self, state: State, why: str) -> None:
-        for child in runs.get(state, self.run.id).children:
-            runs.ask_to_cancel(state, child, f"the {why} of run {self.run.id}, which called it")
+            transitions.time_out(self.repo, self.run)
 
     def is_out_of_time(self) -> bool:
         assert self.workflow
-        at_work = self.run.seconds - self.run.seconds_before_retry + time.monotonic() - self.started
+        at_work = self.run.seconds - self.run.seconds_before_retry + self.seconds
         return self.workflow.timeout is not None and at_work >= self.workflow.timeout
 
     def cancellation(self) -> Outcome:
@@ -243,73 +228,8 @@ class _RunExecutor:
             origin=run.origin or str(run.created_at),
         )
 
-    def record_start(self) -> None:
-        started_at = self.run.started_at or time.time()
-
-        def change(state: State) -> None:
-            run = runs.get(state, self.run.id)
-            runs.put(state, replace(run, status=Status.RUNNING, reason="", started_at=started_at))
-
-        transact(self.repo, f"start {self.run.workflow} {self.run.id}", change)
-
-    def record_outcome(self, journal: Journal, outcome: Outcome) -> None:
-        """From here on, any owner only cleans up."""
-
-        def change(state: State) -> None:
-            self.cancel_children(state, "end")
-            approvals.forget(state, self.run.id)
-            run = runs.get(state, self.run.id)
-            runs.put(state, replace(run, status=Status.RUNNING, reason="", outcome=outcome, tasks=dict(journal.tasks)))
-
-        transact(self.repo, f"clean up after {self.run.workflow} {self.run.id}", change)
-
-    def park(self, journal: Journal, outcome: Outcome, on_error: OnError) -> Run:
-        """It waits with no process, and uses no minutes."""
-        status = outcome.status
-        seconds = time.monotonic() - self.started
-
-        def change(state: State) -> Run:
-            run = runs.get(state, self.run.id)
-            total = round(run.seconds + seconds, 3)
-            run = replace(run, status=status, reason=outcome.reason, tasks=dict(journal.tasks), seconds=total)
-            if status == Status.RETRYING:
-                retry_at = time.time() + on_error.interval
-                run = replace(run, turn=self.run.turn + 1, retries=self.run.retries + 1, wake_at=retry_at)
-            workflow_state.count_in(state, run, seconds, self.project.config)
-            runs.put(state, run)
-            if self.workflow and self.workflow.concurrency.overlap == "latest":
-                return replacing.give_way(state, run)
-            return run
-
-        return transact(self.repo, f"{status}: {self.run.workflow} {self.run.id}", change)
-
     def end(self, journal: Journal, outcome: Outcome, skip_code: SkipCode | None = None) -> Run:
-        status = outcome.status
-        seconds = time.monotonic() - self.started
-        results = {key: _closed(progress) for key, progress in journal.tasks.items()}
-        auto_mute = self.workflow is not None and self.workflow.auto_mute
-
-        def change(state: State) -> tuple[Run, bool]:
-            run = runs.get(state, self.run.id)
-            total = round(run.seconds + seconds, 3)
-            run = replace(run, status=status, reason=outcome.reason, skip_code=skip_code, tasks=results, seconds=total)
-            run = replace(run, blamed=outcome.blamed)
-            muted = workflow_state.note_result(state, run, auto_mute)
-            return create_run.conclude(state, self.project, run, seconds), muted
-
-        run, muted = transact(self.repo, f"{status}: {self.run.workflow} {self.run.id}", change)
-        checkouts.release(self.project, run)
-        alerts.tell_of_end(self.project, run, self.workflow.on_error.notify if self.workflow else None)
-        if muted:
-            _announce_muted(self.project, run.workflow)
-        return run
-
-
-def _announce_muted(project: Project, name: str) -> None:
-    reason = workflow_state.get(State(project.repo), name).muted
-    news = f"{name} is muted, since {reason}; fix it, and run `ua workflow unmute {shlex.quote(name)}`"
-    log.warning(news)
-    notify(project, news)
+        return transitions.end(self.project, self.run, self.workflow, journal, outcome, self.seconds, skip_code)
 
 
 def _cut_off(journal: Journal, outcome: Outcome) -> None:
@@ -318,7 +238,7 @@ def _cut_off(journal: Journal, outcome: Outcome) -> None:
         if progress.status in _UNDER_WAY and outcome.status == Status.FAILED:
             journal.note(key, replace(progress, status=Status.FAILED, reason="the run timed out"))
         elif not progress.status.over and progress.status != Status.PENDING:
-            journal.note(key, _closed(progress))
+            journal.note(key, transitions.closed(progress))
 
 
 def _timed_out(journal: Journal, limit: float) -> Outcome:
@@ -327,12 +247,3 @@ def _timed_out(journal: Journal, limit: float) -> Outcome:
         if progress.status in _UNDER_WAY:
             return Outcome(Status.FAILED, f"{key}: {reason}", key)
     return Outcome(Status.FAILED, reason)
-
-
-def _closed(progress: Progress) -> Progress:
-    """A task's progress once its run has ended."""
-    if progress.status.over:
-        return progress
-    if progress.status == Status.PENDING:
-        return replace(progress, status=Status.SKIPPED)
-    return replace(progress, status=Status.CANCELLED, reason="the run ended first")
