@@ -15,7 +15,7 @@ from runner.core.cache import CacheEntry
 from runner.core.errors import SetupError
 from runner.core.formats import clock
 from runner.core.formats.text import printable
-from runner.core.git.state import LocalState, State, digest
+from runner.core.git.state import State, digest
 from runner.loop import choose, journal
 from runner.stable import edits
 from runner.stable.branch import Stable
@@ -65,11 +65,10 @@ def _remembered(stable: Stable) -> BacklogSummary:
 
 def _cache_key(stable: Stable) -> str:
     repo = stable.repo
-    held_edits = LocalState(repo).id("backlog")
     spent = State(repo).id(journal.SPENT)
-    local = (repo.commit("HEAD"), files.stamp(repo.root / PATH), held_edits, spent)
+    local = (repo.commit("HEAD"), files.stamp(repo.root / PATH), spent)
     today = clock.stamp(stable.project.config.timezone)[:10]
-    return digest(stable.tip(), stable.base(), stable.stray(), local, today)
+    return digest(edits.live_sources(stable), local, today)
 
 
 def _work_out(stable: Stable) -> BacklogSummary:

@@ -12,7 +12,7 @@ from runner.backlog.item import Item
 from runner.core.formats import clock
 from runner.core.formats.templates import as_text
 from runner.core.formats.text import escaped, fenced
-from runner.core.git.state import LocalState, State, digest
+from runner.core.git.state import State, digest
 from runner.iterations.log import Log
 from runner.pipelines import cases
 from runner.pipelines.cases import Case, Link, TimelineEntry
@@ -37,11 +37,10 @@ class VaultNote(NamedTuple):
 def sources(stable: Stable) -> str:
     """A text that changes whenever a note could."""
     repo = stable.repo
-    branches = None
+    backlog = None
     if repo.commit(stable.project.base_ref):
-        branches = (stable.base(), stable.tip(), stable.stray())
-    held_edits = LocalState(repo).id("backlog")
-    return str((branches, held_edits, State(repo).commit, stable.project.config.timezone, time.tzname))
+        backlog = edits.live_sources(stable)
+    return str((backlog, State(repo).commit, stable.project.config.timezone, time.tzname))
 
 
 def notes(stable: Stable) -> Iterator[VaultNote]:

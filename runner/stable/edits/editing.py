@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from runner.backlog.backlog import PATH, Backlog
 from runner.core.errors import SetupError, UaError, Unavailable
+from runner.core.git.state import LocalState
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
-from runner.stable.edits.held import deliver_pending, hold, with_held_edits
+from runner.stable.edits.held import PENDING, deliver_pending, hold, with_held_edits
 from runner.stable.edits.masking import masked
 from runner.stable.edits.model import Edit
 from runner.stable.intake import incoming, merged_backlog, take_backlog
@@ -38,6 +39,12 @@ def live(stable: Stable) -> Backlog:
     if backlog is None:
         backlog = stable.backlog(tip)
     return with_held_edits(stable, backlog)
+
+
+def live_sources(stable: Stable) -> tuple[str | None, ...]:
+    """The ids of all that `live` reads. It gives the same backlog for as long as these stay."""
+    held_edits = LocalState(stable.repo).id(PENDING)
+    return stable.tip(), *stable.heads(), held_edits
 
 
 def edit(stable: Stable, action: str, change: BacklogChange) -> Edit:
