@@ -90,17 +90,17 @@ class Judge:
         return overall, None
 
     def _tests(self, change: AgentsChange, diff: Diff, why: str, expects_failure: bool = False) -> TestsInput:
+        objects = self._context.repo.objects
+        gates = self._context.gates
+
         def run_gate(tree: str) -> Failure | None:
-            objects = self._context.repo.objects
             commit = objects.scratch_commit(tree, change.parent, message="mixture")
             if tree == objects.tree(diff.old):
-                return self._context.gates.result(
-                    commit, self._transcript, "running the gate without the change"
-                ).failure
+                return gates.result(commit, self._transcript, "running the gate without the change").failure
             self._show(why)
             if expects_failure:
-                return self._context.gates.expected_failure(commit, self._transcript, why)
-            failure = self._context.gates.result(commit, self._transcript, why).failure
+                return gates.expected_failure(commit, self._transcript, why)
+            failure = gates.result(commit, self._transcript, why).failure
             if failure:
                 return failure
             # New tests could make up the count for old ones that the code has silenced.
