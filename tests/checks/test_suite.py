@@ -86,7 +86,7 @@ def test_a_change_to_code_alone_starts_no_process(box, monkeypatch):
     diff = change(box, before, after | dict.fromkeys(shipped, "code"))
     assert diff.files
     diff.repo.objects.tree("HEAD")  # starts the reader that a wake has long had
-    monkeypatch.setattr(Git, "start", lambda *args: pytest.fail(f"ran git {args[1:]}"))
+    monkeypatch.setattr(Git, "running", lambda *args: pytest.fail(f"ran git {args[1:]}"))
     assert USUAL.with_old_tests(diff) is None
     assert USUAL.with_new_tests(diff) is None
 
