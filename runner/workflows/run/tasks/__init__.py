@@ -5,7 +5,7 @@ To add a task type:
 1. Write a module here with `perform(attempt: Attempt) -> AttemptResult`, and give it a case in `_performer` below.
 2. In `schemas/workflow.schema.json`, add its name to a task's `type`, and a rule that lists the keys it takes.
 3. In `definition/model.py`, add its new keys to `Task`, and to `_TEMPLATES` those that may hold `{{…}}`.
-4. Check what the schema cannot in `_Checker.check_by_type`, in `definition/validation.py`.
+4. Check what the schema cannot in `_check_by_type`, in `definition/validation/tasks.py`.
 5. If it hands values to a program, add it to `_FEEDS_A_PROGRAM` in `run/execute_task.py`.
 6. See that `worker/route_tasks.py` runs it on the right machine, and that `views/runs.py` shows it in a dry run.
 """
