@@ -81,6 +81,16 @@ def waits_for(name):
     return f'touch "$T/{name}.reached"; while [ ! -e "$T/{name}" ]; do sleep 0.02; done'
 
 
+def _descendants(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def _needs_new_interpreter(env):
+    return any(name.startswith(("PYTHON", "LC_")) for name in env)
+
+
 class Box:
     GIT = shutil.which("git")
 
@@ -154,7 +164,7 @@ class Box:
 
     def processes(self):
         """The command lines of all that this test has started, and that still runs."""
-        found = []
+        found = [one.args for one in self.started if isinstance(one, forked.Forked) and running(one.pid)]
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 if process.pid != os.getpid() and process.environ().get("T") == str(self.tmp) and running(process.pid):
@@ -232,7 +242,7 @@ class Box:
         """Returns stdout; its `.err` is stderr."""
         argv = [UA, *map(str, args)]
         env = os.environ | env
-        if any(name.startswith(("PYTHON", "LC_")) for name in env):  # only a new interpreter reads these
+        if _needs_new_interpreter(env):
             options = {"capture_output": True, "text": True, "timeout": 180}
             done = subprocess.run(argv, cwd=self.root, env=env, input=input or "", **options)
         else:
@@ -246,17 +256,15 @@ class Box:
     def json(self, *args, **options):
         return json.loads(self.ua(*args, "--json", **options))
 
-    def start(self, *args, stdout=subprocess.PIPE, **env):
-        process = subprocess.Popen(
-            [UA, *map(str, args)],
-            cwd=self.root,
-            env=os.environ | env,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=subprocess.STDOUT,
-            text=True,
-            start_new_session=True,
-        )
+    def start(self, *args, stdout=subprocess.PIPE, real=False, **env):
+        """`real` is for a test of how the interpreter itself starts or ends."""
+        argv = [UA, *map(str, args)]
+        env = os.environ | env
+        if real or _needs_new_interpreter(env):
+            streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": subprocess.STDOUT}
+            process = subprocess.Popen(argv, cwd=self.root, env=env, text=True, start_new_session=True, **streams)
+        else:
+            process = forked.Forked(argv, self.root, env, stdout=stdout)
         self.started.append(process)
         return process
 
@@ -280,7 +288,7 @@ class Box:
     def end_started(self):
         for process in self.started:
             if process.poll() is None:
-                for child in psutil.Process(process.pid).children(recursive=True):
+                for child in _descendants(process.pid):
                     with suppress(psutil.Error):
                         child.kill()
                 process.kill()

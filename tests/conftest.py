@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 from multiprocessing import forkserver
 from pathlib import Path
@@ -23,10 +24,20 @@ def preloaded_ua():
         forkserver.ensure_running()
 
 
+@pytest.fixture
+def persons_folder(tmp_path_factory, request):
+    """It holds HOME and the repository, apart from `tmp_path`, which the tests open to the sandbox."""
+    folder = tmp_path_factory.mktemp("person")
+    failures_before = request.session.testsfailed
+    yield folder
+    if request.session.testsfailed == failures_before:  # deleting is cheapest before the files have reached the disk
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, tmp_path_factory, monkeypatch):
+def isolated(tmp_path, persons_folder, monkeypatch):
     """A new HOME and a bare environment, so that no test sees this machine's settings, keys or agents."""
-    home = tmp_path_factory.mktemp("person") / "home"
+    home = persons_folder / "home"
     programs = tmp_path / "bin"
     home.mkdir()
     programs.mkdir()

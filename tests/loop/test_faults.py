@@ -51,7 +51,7 @@ def test_a_kill_during_the_gate_costs_no_second_agent_call(either):
 
 
 def test_the_first_ctrl_c_lets_the_round_finish(box):
-    loop = box.configure("a", "b", agent=f"{waits_for('go')}; {WRITES}").start("loop")
+    loop = box.configure("a", "b", agent=f"{waits_for('go')}; {WRITES}").start("loop", real=True)
     box.reached("go")
     os.killpg(loop.pid, signal.SIGINT)
     until(lambda: "press Ctrl-C again" in loop.stdout.readline())
@@ -62,7 +62,7 @@ def test_the_first_ctrl_c_lets_the_round_finish(box):
 
 @pytest.mark.parametrize("signals", [[signal.SIGINT, signal.SIGINT], [signal.SIGTERM]])
 def test_a_second_ctrl_c_or_sigterm_stops_now_and_keeps_the_work(box, signals):
-    loop = box.configure("a", agent=f"echo 1 >half.txt; {waits_for('go')}").start("loop")
+    loop = box.configure("a", agent=f"echo 1 >half.txt; {waits_for('go')}").start("loop", real=True)
     box.reached("go")
     for number in signals:
         os.killpg(loop.pid, number)

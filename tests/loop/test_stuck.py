@@ -20,7 +20,7 @@ def state(box):
 def test_a_stuck_loop_goes_stale_and_is_replaced_and_ends(box, subcommand, last_words):
     box.configure("a", lock_stale_after="3s")
     hang_git(box, subcommand)
-    stuck = box.start("loop")
+    stuck = box.start("loop", real=True)
     box.reached("hung")
     until(lambda: state(box) == "stuck", timeout=10)
     assert "took the lock from a silent loop" in box.ua("loop").err
@@ -33,7 +33,7 @@ def test_a_stuck_loop_goes_stale_and_is_replaced_and_ends(box, subcommand, last_
 def test_sigterm_ends_a_stuck_loop(box):
     box.configure("a")
     hang_git(box, "write-tree")
-    stuck = box.start("loop")
+    stuck = box.start("loop", real=True)
     box.reached("hung")
     stuck.terminate()
     assert stuck.wait(30) == 130
@@ -46,7 +46,7 @@ def test_a_stuck_loop_that_nobody_replaces_ends_by_itself(box):
     box.add_remote()
     box.configure("a", lock_stale_after="2s", workers=2)
     hang_git(box, "write-tree")
-    assert box.start("loop").wait(40) == 130
+    assert box.start("loop", real=True).wait(40) == 130
 
 
 def test_a_long_agent_call_gate_or_push_stays_alive(box):

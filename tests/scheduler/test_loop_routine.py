@@ -44,7 +44,7 @@ def test_a_loop_that_cannot_run_is_not_started_again_and_again(box):
 
 def test_serve_takes_up_new_work_and_definitions_and_stops_cleanly(box):
     box.configure(schedule="continuous", agent=f"{waits_for('go')}; {WRITES}")
-    served = box.serve()
+    served = box.serve(real=True)
     box.ua("backlog", "add", "a")
     box.reached("go")
     box.define("w", NOTES, {"id": "held", "command": waits_for("on"), "depends_on": "t1"}, **on("ping")).publish()

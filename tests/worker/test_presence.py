@@ -69,7 +69,7 @@ def test_with_no_worker_the_command_gives_up(box, queue):
 
 def test_the_wait_for_a_worker_starts_when_the_last_one_left(box, queue):
     box.settings(queue=queue.url).define("long", waits_for("end")).define("short", "true").publish()
-    queue.hire(1)
+    queue.hire(1, real=True)
     box.start("workflow", "run", "long")
     box.reached("end")
     short = box.start("workflow", "run", "short", UA_WORKER_PATIENCE="4")

@@ -90,7 +90,7 @@ def test_cancel_from_another_terminal_ends_the_tree(box):
 
 def test_ctrl_c_cancels_and_retry_goes_on(box):
     box.define("w", *chain(NOTES, waits_for("go"), NOTES))
-    process = box.start("workflow", "run", "w")
+    process = box.start("workflow", "run", "w", real=True)
     box.reached("go")
     process.send_signal(signal.SIGINT)
     box.finish(process, code=130)
