@@ -1,7 +1,9 @@
 """Running `ua` in a fork of a process that has imported it, since imports are most of a short command's time."""
 
+import itertools
 import multiprocessing
 import os
+import secrets
 import signal
 import sys
 import tempfile
@@ -10,6 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
 from subprocess import DEVNULL, PIPE, STDOUT, CompletedProcess, TimeoutExpired
+
+from runner.core.process import marks
 
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(["tests.preloaded"])
@@ -89,9 +93,16 @@ def _sendable(file):
     return Connection(os.dup(file.fileno()))
 
 
+def _draw_own_marks():
+    """They are drawn on import, and one ua would end the children of another that has the same."""
+    marks._own_tag = secrets.token_hex(8)
+    marks._serials = itertools.count(secrets.randbits(marks._SERIAL_BITS))
+
+
 def _become_ua(argv, cwd, env, streams):
     from runner.cli.main import main
 
+    _draw_own_marks()
     os.setsid()
     os.chdir(cwd)
     os.environ.clear()

@@ -17,7 +17,6 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cache
 
 import psutil
 
@@ -26,13 +25,13 @@ GRACE = 3.0  # seconds between asking a process to end and killing it
 _RLIMIT_LOCKS = 10
 _SERIAL_BITS = 30
 _serials = itertools.count(secrets.randbits(_SERIAL_BITS))
+_own_tag = secrets.token_hex(8)
 _starting = threading.Lock()
 
 
-@cache
 def own_tag() -> str:
     """Of this ua."""
-    return secrets.token_hex(8)
+    return _own_tag
 
 
 def variable(tag: str) -> dict[str, str]:
