@@ -44,7 +44,7 @@ def ancestor(stable: Stable, tip: str, theirs: str) -> str:
 
 
 def merge_base(stable: Stable, tip: str, theirs: str) -> str:
-    common = stable.repo.merge_base(tip, theirs)
+    common = stable.merge_base(tip, theirs)
     if common is None:
         hint = "fetch the whole history with `git fetch --unshallow`, or merge the two by hand"
         raise SetupError(f"{stable.name} and {theirs[:12]} have no commit in common", hint)
@@ -57,7 +57,7 @@ def absorbed(stable: Stable, tip: str, theirs: str, common: str) -> str | None:
     new_rows = [row for row in stable.records.log(tip).rows if row not in old_rows]
     if not new_rows:
         return None
-    arrivals = _arrivals(stable.repo, common, theirs)
+    arrivals = _arrivals(stable, common, theirs)
     last_taken = None
     for row in new_rows:
         if row not in arrivals:
@@ -65,16 +65,16 @@ def absorbed(stable: Stable, tip: str, theirs: str, common: str) -> str | None:
         last_taken = row
     if last_taken is None:
         return None
-    commits = _commits_since_row(stable.repo, common, tip, last_taken)
+    commits = _commits_since_row(stable, common, tip, last_taken)
     return _with_unlogged(stable.repo, commits, arrivals[last_taken], theirs)
 
 
-def _arrivals(repo: Repo, common: str, theirs: str) -> dict[str, str]:
+def _arrivals(stable: Stable, common: str, theirs: str) -> dict[str, str]:
     """Each row that the branch's log gained, and the commit that first brought it.
 
     Rows that it has lost again count too, so that an item which it took and then reverted stays reverted.
     """
-    patches = repo.git("log", "--format=%x00%H", *_PLAIN_PATCHES, f"{common}..{theirs}", "--", log.PATH)
+    patches = stable.ask_history("log", "--format=%x00%H", *_PLAIN_PATCHES, f"{common}..{theirs}", "--", log.PATH)
     arrivals = {}
     for patch in patches.split("\0"):
         commit, *lines = patch.split("\n")
@@ -85,14 +85,14 @@ def _arrivals(repo: Repo, common: str, theirs: str) -> dict[str, str]:
     return arrivals
 
 
-def _commits_since_row(repo: Repo, common: str, tip: str, row: str) -> list[str]:
+def _commits_since_row(stable: Stable, common: str, tip: str, row: str) -> list[str]:
     """Stable's commits, from the one that logged this row to the tip."""
 
     def has_row(commit: str) -> bool:
-        data = repo.objects.read(f"{commit}:{log.PATH}") or b""
+        data = stable.repo.objects.read(f"{commit}:{log.PATH}") or b""
         return row in log.rows(data)
 
-    commits = repo.git("rev-list", "--first-parent", "--reverse", tip, f"^{common}").split()
+    commits = stable.ask_history("rev-list", "--first-parent", "--reverse", tip, f"^{common}").split()
     first = bisect_left(commits, True, key=has_row)
     return commits[first:]
 
@@ -140,7 +140,7 @@ def _backlog_taken(stable: Stable, tip: str, theirs: str, common: str) -> str | 
     """The latest commit of `theirs` whose backlog stable took without its code."""
     key = f"Ua-{BACKLOG_FROM}"
     only_trailer = f"--format=%(trailers:key={key},valueonly)"
-    sources = stable.repo.git("log", "--no-show-signature", f"--grep=^{key}: ", only_trailer, tip, f"^{common}")
+    sources = stable.ask_history("log", "--no-show-signature", f"--grep=^{key}: ", only_trailer, tip, f"^{common}")
     for commit in sources.split():
         is_on_their_branch = stable.repo.commit(commit) and stable.contains(theirs, commit)
         if is_on_their_branch and not stable.contains(common, commit):

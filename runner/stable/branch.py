@@ -37,7 +37,9 @@ class Stable:
         self.repo = project.repo
         self.branches = project.config.branches
         self.records = Records(project.repo)
-        self.contains = lru_cache(maxsize=256)(self.repo.contains)
+        # For commits that are named by their ids, so that the answers cannot change.
+        self.merge_base = lru_cache(maxsize=256)(self.repo.merge_base)
+        self.ask_history = lru_cache(maxsize=16)(self.repo.git)
         self.fence = fence
         self._moving = threading.RLock()
         self._warned: set[str] = set()
@@ -45,13 +47,16 @@ class Stable:
             self.repo,
             stable=self.branches.stable,
             probe=self.branches.probe,
-            reaches=self._reaches,
+            reaches=self.contains,
             warn=self._warn_once,
         )
 
     @property
     def name(self) -> str:
         return self.branches.stable
+
+    def contains(self, descendant: str, ancestor: str) -> bool:
+        return self.merge_base(descendant, ancestor) == ancestor
 
     def without_secrets(self, value: T) -> T:
         """A person's text, or a JSON value that holds some, as it may go into git."""
@@ -98,7 +103,7 @@ class Stable:
     def stray(self) -> str | None:
         """Stable's own commit, if a person has taken it somewhere that `ua/record` does not lead."""
         record, stable = self._authority()
-        if stable and not self._reaches(self._tip(record, stable), stable):
+        if stable and not self.contains(self._tip(record, stable), stable):
             return stable
         return None
 
@@ -148,7 +153,7 @@ class Stable:
         return record, stable
 
     def _tip(self, record: str | None, stable: str | None) -> str:
-        if record and stable and self._reaches(stable, record):
+        if record and stable and self.contains(stable, record):
             return stable
         return record or stable or self._first_tip()
 
@@ -158,13 +163,10 @@ class Stable:
         if not remote:
             return base
         unpublished = self.repo.commit(f"refs/heads/{RECORD}")
-        if unpublished and not self._reaches(base, unpublished):
+        if unpublished and not self.contains(base, unpublished):
             hint = f"publish it with `git push {remote} {RECORD}`, or set `remote: none`"
             raise SetupError(f"{RECORD} holds work that {remote} lacks", hint)
         return base
-
-    def _reaches(self, descendant: str, ancestor: str) -> bool:
-        return descendant == ancestor or self.contains(descendant, ancestor)
 
     def _publish(self, tip: str, new: str) -> bool:
         """False means that someone else moved stable first."""
@@ -179,7 +181,7 @@ class Stable:
     def _move_on_remote(self, remote: str, tip: str, new: str) -> bool:
         stray = self.stray()
         names = [RECORD]
-        if not stray or self._reaches(new, stray):
+        if not stray or self.contains(new, stray):
             names.append(self.name)
         waits = list(_SECONDS_BETWEEN_PUSHES)
         while True:
@@ -187,7 +189,7 @@ class Stable:
             if refusal is None:
                 return True
             self.fetch()
-            if new != tip and self._reaches(self.tip(), new):
+            if new != tip and self.contains(self.tip(), new):
                 return True  # it arrived, and the answer was lost
             if self.tip() != tip or self.stray() != stray:
                 return False
@@ -209,7 +211,7 @@ class Stable:
         """No branch is ever forced, so one with a person's commits on it is left out."""
         ref = self.project.ref(self.branches.probe)
         commit = self.repo.objects.id(ref)
-        if not commit or self._reaches(new, commit):
+        if not commit or self.contains(new, commit):
             return True
         self._warn_once(
             f"{short(ref)} has commits that the loop did not make, so it stays where it is; "

@@ -65,7 +65,7 @@ def without_applied(stable: Stable, forked: str, theirs: Backlog) -> Backlog:
 
 
 def _unchanged_since_fork(stable: Stable, tip: str, branch: Incoming) -> bool:
-    fork = stable.repo.merge_base(tip, branch.commit)
+    fork = stable.merge_base(tip, branch.commit)
     return stable.repo.objects.id(f"{fork}:{PATH}") == stable.repo.objects.id(f"{tip}:{PATH}")
 
 

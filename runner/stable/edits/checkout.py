@@ -62,7 +62,7 @@ def _checkout_edits(stable: Stable) -> CheckoutEdits | None:
     repo = stable.repo
     data = files.read(repo.root / PATH)
     head = repo.commit("HEAD")
-    if data is None or head is None or not repo.merge_base(stable.tip(), head):
+    if data is None or head is None or not stable.merge_base(stable.tip(), head):
         return None
     forked = ancestor(stable, stable.tip(), head)
     origin = stable.records.backlog_blob(forked) or ""
