@@ -24,7 +24,7 @@ def tidy(stable: Stable) -> None:
     retention.remove_old(repo.private.glob("jobs/*.lock"), expiry)
     orphans.sweep(repo, expiry)
     scratch_refs.drop_damaged(repo)
-    attempts = repo.git("for-each-ref", "--format=%(committerdate:unix) %(refname)", ATTEMPTS).splitlines()
+    attempts = repo.describe_refs("%(committerdate:unix) %(refname)", ATTEMPTS)
     expired = [ref for made_at, ref in map(str.split, attempts) if int(made_at) < expiry]
     delete_refs(repo, [*expired, *spent_refs(stable), *repo.refs(GATING)])
     drop_ended_jobs(stable.project)

@@ -27,6 +27,16 @@ class RefFiles:
             raise Damaged(f"the file {packed_file} is empty, and the git ref {name} is gone")
         return os.fsencode(f" {name}\n") not in (packed or b"")
 
+    def surely_lack_any(self, prefix: str) -> bool:
+        """The same, for a ref of this name and all that are under it."""
+        name = prefix.removesuffix("/")
+        if self._is_reftable or not f"{name}/".startswith(_SHARED):
+            return False
+        has_loose = any(file_names for _, _, file_names in os.walk(self._common / name))
+        if has_loose or os.path.isfile(self._common / name):  # noqa: PTH113
+            return False
+        return os.fsencode(f" {name}") not in (files.read(self._common / "packed-refs") or b"")
+
     def discard(self, ref: str) -> None:
         """Git will neither move nor delete a ref whose file is broken."""
         (self._common / ref).unlink(missing_ok=True)
