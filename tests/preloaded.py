@@ -7,7 +7,10 @@ import pkgutil
 import runner
 import tests.forked  # noqa: F401
 from runner.checks import scanner
-from runner.core.project import notify
+from runner.checks.protected import Protection
+from runner.core.formats import schemas
+from runner.core.process.shell.strict import strict_argv
+from runner.core.project import config, notify
 
 for module in pkgutil.walk_packages(runner.__path__, "runner."):
     if not module.name.endswith("__main__"):
@@ -17,4 +20,9 @@ for name in ("croniter", "filelock", "httpx", "jsonschema", "landlockpy", "platf
         importlib.import_module(name)
 scanner.suspects(b"")
 notify.sender(["json://localhost"])  # which loads all of Apprise, and sends nothing
+# These compile the patterns, and build the types, that nearly every command needs.
+strict_argv("if [ \"$a\" = 'b' ]; then c=$(d) e >f 2>&1 | g \\; ${h}; fi # i\n")
+Protection(config.build({"gate": "true"}))
+for name in ("config", "workflow", "backlog"):
+    schemas.is_valid({}, name)
 gc.freeze()
