@@ -52,6 +52,7 @@ class Reader:
         self._root_of_id = lru_cache(_REMEMBERED)(self._root)
         self._entry_of_tree = lru_cache(_REMEMBERED * 16)(self._entry)
         self._tree_by_id = lru_cache(_REMEMBERED)(self._tree)
+        self.read_unchanging = lru_cache(_REMEMBERED)(self.read)
 
     def id(self, name: str) -> str | None:
         found = self._find(_INFO, name)

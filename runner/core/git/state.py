@@ -62,7 +62,7 @@ class State:
         known_absent = path.startswith(self._surveyed) and path not in self._present
         if known_absent or not self.commit:
             return None
-        return self.repo.objects.read(f"{self.commit}:{path}")
+        return self.repo.objects.read_in(self.commit, path)
 
     def survey(self, folder: str) -> None:
         """Learn at once which files are under a folder, before asking for thousands that are not."""
