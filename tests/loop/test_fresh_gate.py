@@ -196,9 +196,7 @@ def leaves(rng):
     return "; ".join(f'mkdir -p "$(dirname "{place}")"; {PLACES[place]} "{place}"' for place in chosen)
 
 
-@pytest.mark.parametrize(
-    ("backend", "seed", "workers"), [("landlock", 1, 1), ("bubblewrap", 2, 2)], indirect=["backend"]
-)
+@pytest.mark.parametrize(("seed", "workers"), [(1, 1), (2, 2)])
 def test_whatever_agents_and_gates_leave_behind_each_landed_tree_passes_on_a_fresh_clone(box, backend, seed, workers):
     rng = random.Random(seed)
     names = [f"i{number}" for number in range(14)]
