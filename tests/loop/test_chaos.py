@@ -105,7 +105,7 @@ def test_every_item_lands_exactly_once(box, options):
         loops = [box.start("loop", *["--wait"] * rng.randrange(2)) for _ in range(rng.randint(1, 2))]
         person.edit()
         for loop in loops:
-            time.sleep(rng.uniform(0, 1))
+            time.sleep(rng.uniform(0, 0.5))
             kills += loop.poll() is None
             kill(loop, rng)
         for loop in loops:
