@@ -161,9 +161,8 @@ class Dispatcher:
             return False
         if not self.synchronizer.claim(run):
             return False
-        if (
-            run.clone and State(state.repo).names(recheck.FOLDER) and sharing.ticks_here(state)
-        ):  # a merge has put in doubt what fired it
+        may_be_overruled = run.clone and State(state.repo).names(recheck.FOLDER)  # a merge put its cause in doubt
+        if may_be_overruled and sharing.ticks_here(state):
             self.wake.set()
             self._worth_waiting = True
             return False
