@@ -24,6 +24,7 @@ _NO_OBJECT = (" missing", " ambiguous", " submodule")
 _HEX = re.compile(r"[0-9a-f]{7,}")
 _PEELED = re.compile(r"(.+)\^\{(commit|tree)\}")
 _REMEMBERED = 64
+_REMEMBERED_FILES = 8  # which may be large
 
 
 class _Found(NamedTuple):
@@ -52,7 +53,7 @@ class Reader:
         self._root_of_id = lru_cache(_REMEMBERED)(self._root)
         self._entry_of_tree = lru_cache(_REMEMBERED * 16)(self._entry)
         self._tree_by_id = lru_cache(_REMEMBERED)(self._tree)
-        self.read_unchanging = lru_cache(_REMEMBERED)(self.read)
+        self.read_unchanging = lru_cache(_REMEMBERED_FILES)(self.read)
 
     def id(self, name: str) -> str | None:
         found = self._find(_INFO, name)
