@@ -80,12 +80,21 @@ def webhooks(folder: Path) -> Iterator[Figure]:
 
 def continuous(folder: Path) -> Iterator[Figure]:
     """The budget ends a wake after every round, which is the worst case."""
-    noted = f"python3 -c 'import time; print(time.time())' >>{folder}/times"
-    agent = {"command": f'{noted}; sleep 15; echo x >"$UA_ITEM_ID.txt"'}
+    notes = folder / "times"
+    notes.touch()
+    noted = f"python3 -c 'import sys, time; print(sys.argv[1], time.time())' >>{notes}"
     root = repository(
-        folder / "repo", backlog=items(6), agent=agent, gate=f"sleep 5; {noted}", schedule="continuous", budget=1
+        folder / "repo",
+        backlog=items(6),
+        agent={"command": f'{noted} agent; sleep 15; echo x >"$UA_ITEM_ID.txt"'},
+        gate=f"sleep 5; {noted} gate",
+        sandbox={"write": [str(notes)]},
+        schedule="continuous",
+        budget=1,
     )
     sh(root, "ua tick")
-    times = [*map(float, (folder / "times").read_text().split())]
-    working = sum(end - start for start, end in list(pairwise(times))[::2])
+    steps, stamps = zip(*map(str.split, notes.read_text().splitlines()), strict=True)
+    times = list(map(float, stamps))
+    # A round runs from its agent's start to the end of its last gate. Between rounds, the next note is an agent's.
+    working = sum(end - start for step, (start, end) in zip(steps[1:], pairwise(times), strict=True) if step == "gate")
     yield Figure("a continuous loop's time in rounds of 20 s", 100 * working / (times[-1] - times[0]), "%", at_least=98)
