@@ -162,7 +162,7 @@ def _add_resolution(stable: Stable, found: Pending, merge: CommittedChange) -> N
     if BASE in merge.trailers and RESOLVED not in merge.trailers:
         return
     ours, theirs = merge.parents[:2]
-    if not stable.repo.merge_base(ours, theirs):
+    if not stable.merge_base(ours, theirs):
         return
     merged = stable.records.merge_code(code_ancestor(stable, ours, theirs), ours, theirs)
     without = decided(stable.repo.objects, merged, "theirs", theirs)
