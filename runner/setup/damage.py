@@ -149,7 +149,7 @@ def is_whole(repo: Repo, revisions: Iterable[str], *limits: str) -> bool:
     return not listed or not tolerant_git(repo).attempt("rev-list", *options, "--stdin", input=listed).code
 
 
-def missing(repo: Repo, objects: list[str]) -> list[str]:
+def missing_objects(repo: Repo, objects: list[str]) -> list[str]:
     answers = tolerant_git(repo).attempt("cat-file", "--batch-check", input="\n".join(objects)).text.splitlines()
     return [answer.split()[0] for answer in answers if answer.endswith(" missing")]
 

@@ -65,7 +65,7 @@ class ObjectRepair:
         entries = staged.text.split("\0")[:-1]
         paths = {entry.split()[1]: entry.partition("\t")[2] for entry in entries if entry.startswith("100")}
         if not self._repo.is_partial:  # there, asking for an object fetches it
-            for blob in damage.missing(self._repo, list(paths)):
+            for blob in damage.missing_objects(self._repo, list(paths)):
                 self._git.attempt("hash-object", "-w", "--", paths[blob])
         with tempfile.TemporaryDirectory(prefix="ua-") as folder:  # the person's index takes its trees for written
             git = Git(self._repo.root, env={"GIT_INDEX_FILE": f"{folder}/index"})

@@ -86,7 +86,7 @@ class RefRepair:
             mode, kind, oid, name = entry.split(maxsplit=3)
             if kind == "tree":
                 oid = self._readable_part(oid, f"{folder}{name}/", lost)
-            if oid and not damage.missing(self._repo, [oid]):
+            if oid and not damage.missing_objects(self._repo, [oid]):
                 entries.append(f"{mode} {kind} {oid}\t{name}\0")
             else:
                 lost.append(folder + name)
