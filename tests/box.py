@@ -88,6 +88,7 @@ def _descendants(pid):
 
 
 def _needs_new_interpreter(env):
+    """Python reads these variables only as it starts."""
     return any(name.startswith(("PYTHON", "LC_")) for name in env)
 
 
