@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from runner.agents.failure import Failure
-from runner.checks.diff import Diff
-from runner.checks.suite import Suite
+from runner.core.git.diff import Diff
 from runner.core.process.output import Printed
 from runner.core.project.config import Config
+from runner.testsuite.change import Suite
 from runner.workspace.steps import Steps
 
 

@@ -3,9 +3,9 @@
 import re
 
 from runner.agents.failure import FailedAt, Failure
-from runner.checks.diff import ChangedFile, Diff
 from runner.checks.inputs import ChangeInput
 from runner.core.formats.text import listing, one_line
+from runner.core.git.diff import ChangedFile, Diff
 
 MAX_NEW_BYTES = 5 * 2**20
 _MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)

@@ -12,11 +12,11 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from runner.agents.failure import FailedAt, Failure
-from runner.checks.diff import SUBMODULE
 from runner.checks.inputs import ChangeInput
 from runner.core.errors import SetupError
 from runner.core.formats.documents import decode
 from runner.core.formats.text import listing, one_line
+from runner.core.git.diff import SUBMODULE
 from runner.core.git.repo import Repo
 from runner.core.process.shell.lexer import Word
 from runner.core.process.shell.programs import commands, inline_script, program_name, scripts

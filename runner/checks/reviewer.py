@@ -7,8 +7,8 @@ from pathlib import Path
 from runner.agents.failure import FailedAt, Failure
 from runner.agents.reply import CallOutcome, Reply
 from runner.agents.report import TEXTS, Redact, strict_object, texts
-from runner.checks.diff import Diff
 from runner.core.formats.text import fenced, one_line
+from runner.core.git.diff import Diff
 
 MOST_DIFF_CHARACTERS = 200_000
 _PLAIN_DIFF = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")

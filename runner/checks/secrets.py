@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from runner.agents.failure import FailedAt, Failure
 from runner.checks import scanner
-from runner.checks.diff import ChangedFile, Diff
 from runner.checks.inputs import ChangeInput
 from runner.core.formats.text import listing, one_line
+from runner.core.git.diff import ChangedFile, Diff
 from runner.core.process.output import MASK, forms, masked
 from runner.core.project.secrets import MIN_LENGTH
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from runner.agents.failure import Failure
 from runner.agents.job import AgentJob, JobResult, Purpose
 from runner.checks import fewer_tests, old_tests, proof, reviewer
-from runner.checks.diff import Diff
 from runner.checks.inputs import ChangeInput, TestsInput
 from runner.checks.lists import FOR_EACH_CHANGE
 from runner.checks.old_tests import OldTests
-from runner.checks.suite import Suite
+from runner.core.git.diff import Diff
 from runner.loop.context import LoopContext
 from runner.loop.evidence import Evidence
+from runner.testsuite.change import Suite
 from runner.workspace.transcript import Transcript
 
 

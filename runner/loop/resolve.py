@@ -7,10 +7,10 @@ from runner.agents.failure import FailedAt, Failure
 from runner.agents.job import AgentJob, JobResult, Purpose
 from runner.agents.reply import UNAVAILABLE, CallOutcome
 from runner.checks import fewer_tests
-from runner.checks.diff import Diff
 from runner.checks.protected import Protection
 from runner.checks.reviewer import Ruling, read_verdict
 from runner.core.formats.text import fenced
+from runner.core.git.diff import Diff
 from runner.core.git.objects import Merged
 from runner.core.git.repo import Move
 from runner.core.git.trees import edited, entry_at

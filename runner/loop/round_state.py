@@ -8,7 +8,7 @@ from runner.agents.job import JobResult, Purpose
 from runner.agents.reply import CallOutcome
 from runner.agents.report import AgentReport, Outcome, last_words, read_report
 from runner.backlog.item import Item
-from runner.checks.diff import Diff
+from runner.core.git.diff import Diff
 from runner.loop import work as kept_work
 from runner.loop.activity import Show
 from runner.loop.context import LoopContext

@@ -11,11 +11,11 @@ from runner.agents.job import AgentJob, JobResult, execute
 from runner.agents.keys import known_secrets
 from runner.agents.reply import CallOutcome, Reply
 from runner.checks import secrets
-from runner.checks.diff import Diff
 from runner.core import files
 from runner.core.errors import Interrupted, SetupError, UaError, Unavailable
 from runner.core.git import remote
 from runner.core.git.command import GitResult
+from runner.core.git.diff import Diff
 from runner.core.git.repo import Move
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets

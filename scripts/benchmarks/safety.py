@@ -37,7 +37,7 @@ def sandbox(folder: Path) -> Iterator[Figure]:
 def scan(folder: Path) -> Iterator[Figure]:
     """The changes are real code: the modules of Python's own library, in turn."""
     from runner.checks import scanner, secrets
-    from runner.checks.diff import Diff
+    from runner.core.git.diff import Diff
     from runner.core.git.repo import Repo
 
     known = {os.urandom(16).hex(): f"the secret S{n}" for n in range(5)}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from runner.checks import counts, scripts
+from runner.checks import scripts
 from runner.checks.inputs import StackInput
 from runner.checks.lists import FOR_EACH_STACK, first_objection
 from runner.core import disk
@@ -13,6 +13,7 @@ from runner.core.project.config import RECORD
 from runner.loop.gates.results import GateResult
 from runner.loop.refs import GATING
 from runner.stable.branch import Stable
+from runner.testsuite import counts
 from runner.workspace.checkout import Checkout
 from runner.workspace.git_folder import Head
 from runner.workspace.hooks import run_hooks

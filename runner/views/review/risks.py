@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from fnmatch import translate
 
 from runner.checks.old_tests import OldTests
-from runner.checks.suite_files import Kind, SuiteFiles
 from runner.core.formats.text import count, listing
 from runner.loop.gates.results import TESTS_AFTER, TESTS_BEFORE
 from runner.loop.landing.queue import FLAKY
 from runner.stable.changes import as_number
 from runner.stable.diffs import FileDiff, hidden
+from runner.testsuite.files import Kind, SuiteFiles
 from runner.workspace.setup import MANIFESTS
 
 LARGE_LINES = 800

@@ -1,4 +1,4 @@
-"""A change, as the checks see it: the files that differ between two trees."""
+"""The files that differ between two trees."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -3,12 +3,12 @@ import tomllib
 
 import pytest
 
-from runner.checks.diff import Diff
-from runner.checks.rust_tests import Source
-from runner.checks.suite import Suite
-from runner.checks.suite_files import Kind, SuiteFiles
 from runner.core.git.command import Git
+from runner.core.git.diff import Diff
 from runner.core.git.repo import Repo
+from runner.testsuite.change import Suite
+from runner.testsuite.files import Kind, SuiteFiles
+from runner.testsuite.rust_tests import Source
 
 USUAL = Suite([])
 PYTHON = {"calc.py": "old code", "tests/test_calc.py": "old test"}

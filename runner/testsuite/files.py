@@ -10,8 +10,8 @@ from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from runner.checks import manifests
-from runner.checks.diff import ChangedFile, Diff
+from runner.core.git.diff import ChangedFile, Diff
+from runner.testsuite import manifests
 
 _SCRIPT_ENDINGS = ("js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx")
 _SCRIPT_NAMES = ("*.test", "*.spec", "*-test", "*_test", "test-*", "test", "*.test-d")

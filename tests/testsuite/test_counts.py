@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from runner.checks.counts import passed
+from runner.testsuite.counts import passed
 from tests.box import needs
 
 PYTHON_TESTS = """\

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from runner.checks.rust_examples import examples, with_examples
+from runner.testsuite.rust_examples import examples, with_examples
 
 _TOKEN = re.compile(
     r"""//[^\n]*|/\*

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from runner.checks import manifests
-from runner.checks.diff import ChangedFile, Diff
-from runner.checks.rust_tests import Source
-from runner.checks.suite_files import Kind, SuiteFiles, steers_other_tests
 from runner.core.git import trees
+from runner.core.git.diff import ChangedFile, Diff
 from runner.core.git.trees import Entry
+from runner.testsuite import manifests
+from runner.testsuite.files import Kind, SuiteFiles, steers_other_tests
+from runner.testsuite.rust_tests import Source
 
 _SYMLINK = "120000"
 
