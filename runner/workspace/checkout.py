@@ -108,9 +108,19 @@ class Checkout:
         self._lay_out_submodules(list(keep), fresh=True)
 
     def lay_out_in_empty_folder(self, tree: str) -> None:
+        self.swap_to(tree)
+        self._lay_out_submodules([], fresh=False)
+
+    def swap_to(self, tree: str) -> None:
+        """Change only the tracked files, and leave all that a job has made."""
         self._laid_out = tree
         self.git("read-tree", "--reset", "-u", tree)
-        self._lay_out_submodules([], fresh=False)
+
+    def set_time(self, paths: Iterable[str], seconds: float) -> None:
+        for path in paths:
+            file = self.path.resolve() / path
+            if file.is_file() and file.resolve() == file:  # a job may have left a link to anywhere
+                os.utime(file, (seconds, seconds))
 
     def clear_environments(self) -> None:
         remove(self.environments)

@@ -59,6 +59,11 @@ class Folders:
         return self.scratch / "tmp"
 
     @property
+    def results(self) -> Path:
+        """`$UA_RESULTS`."""
+        return self.temp / "results"
+
+    @property
     def slash_tmp(self) -> Path:
         return self.scratch / "slash-tmp"
 
@@ -83,23 +88,30 @@ class Steps:
         self.checkout = folders.checkout
         self.transcript = transcript
         self.backend = backend
-        self.daemons = Daemons()
+        self.daemons = Daemons()  # of `setup`
+        self._daemons_of_gate = Daemons()
         self.on_cpu: Callable[[float], None] | None = None  # hears how many cores a script keeps busy
         self._secrets = Secrets.of(project)
         self._agent_files = AgentFiles()
         self._agent_folders: list[Path] = []  # real ones, that its copy links to
 
-    def script(self, name: str, role: Role, text: str, printed: Printed | None = None, **env: str) -> Step:
+    def script(
+        self, name: str, role: Role, text: str, printed: Printed | None = None, timeout: float | None = None, **env: str
+    ) -> Step:
         """Run `setup`, the gate or a check. What it leaves running lasts until the job ends."""
-        program = Program(name, role, strict_argv(text), self.project.config.gate_timeout, text, env)
+        program = Program(name, role, strict_argv(text), timeout or self.project.config.gate_timeout, text, env)
+        daemons = self.daemons if role == Role.SETUP else self._daemons_of_gate
         stdout = printed.out.write if printed else len
         stderr = printed.err.write if printed else len
         command = replace(self._command(program), on_cpu=self.on_cpu)
-        step = self.transcript.record(name, program.shown, command, stdout, stderr, self.daemons)
+        step = self.transcript.record(name, program.shown, command, stdout, stderr, daemons)
         if role == Role.SETUP:
             files.remove(self.folders.registries)
         self.transcript.check_stop()
         return step
+
+    def end_daemons_of_gate(self) -> None:
+        self._daemons_of_gate.close()
 
     def run(self, program: Program, stdout: Sink = len, cancel: threading.Event | None = None) -> Step:
         """`cancel` takes the place of the transcript's own, for this step."""
@@ -143,6 +155,7 @@ class Steps:
             "HATCH_DATA_DIR": str(environments / "hatch"),
             "POETRY_VIRTUALENVS_PATH": str(environments / "poetry"),
             "WORKON_HOME": str(environments / "pipenv"),
+            "UA_RESULTS": str(self.folders.results),
             "UV_LINK_MODE": "copy",  # through a hard link, an edit in .venv would change the cache too
         }
 
@@ -187,7 +200,7 @@ def job(
         folders = Folders(scratch, checkout)
         checkout.clear_surroundings()
         steps = Steps(project, folders, transcript, backend)
-        for folder in (folders.given, folders.temp):
+        for folder in (folders.given, folders.temp, folders.results):
             folder.mkdir()
         if backend:
             for folder in (folders.slash_tmp, folders.registries):
@@ -195,4 +208,5 @@ def job(
             steps.build_home(agent_files or AgentFiles())
             stack.callback(home.keep_renewed_logins, agent_files or AgentFiles(), folders.agent)
         stack.enter_context(closing(steps.daemons))
+        stack.callback(steps.end_daemons_of_gate)
         yield steps

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from runner.core.git import lfs
@@ -50,11 +51,24 @@ class Diff:
         present = (file for file in self.files if not file.is_deleted and file.new_mode != SUBMODULE)
         return [file for file in present if file.new_blob not in known]
 
+    @property
+    def present_paths(self) -> tuple[str, ...]:
+        return tuple(file.path for file in self.files if not file.is_deleted)
+
     def old_content(self, file: ChangedFile) -> bytes:
         return self._content(file.old_mode, file.old_blob)
 
     def new_content(self, file: ChangedFile) -> bytes:
         return self._content(file.new_mode, file.new_blob)
+
+    def added_lines(self, file: ChangedFile) -> dict[int, str]:
+        """By their numbers, from 1. One that was only indented anew is not among them."""
+        old = [line.strip() for line in self.old_content(file).split(b"\n")]
+        new = [line.strip() for line in self.new_content(file).split(b"\n")]
+        kept = {
+            at + step for _, at, size in SequenceMatcher(None, old, new).get_matching_blocks() for step in range(size)
+        }
+        return {at + 1: line.decode(errors="replace") for at, line in enumerate(new) if at not in kept}
 
     def _content(self, mode: str, blob: str) -> bytes:
         if mode in (_ABSENT, SUBMODULE):

@@ -1,7 +1,8 @@
 """What `ua init` proposes for each kind of project, from its tracked files alone."""
 
+from runner.core.git.tracked import Tracked
 from runner.setup.proposals import compiled, make, node, python
-from runner.setup.proposals.proposal import Proposal, Tracked
+from runner.setup.proposals.proposal import Proposal
 
 
 def proposals(tracked: Tracked) -> list[Proposal]:

@@ -1,6 +1,7 @@
 """Rust and Go. Their downloads go into `setup`, which alone has the registries' credentials."""
 
-from runner.setup.proposals.proposal import Proposal, SideCheck, Tracked
+from runner.core.git.tracked import Tracked
+from runner.setup.proposals.proposal import Proposal, SideCheck
 
 
 def proposals(tracked: Tracked) -> list[Proposal]:

@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from runner.setup.proposals.proposal import Proposal, SideCheck, Tracked
+from runner.core.git.tracked import Tracked
+from runner.setup.proposals.proposal import Proposal, SideCheck
 
 _TESTS = ("test", "tests", "check", "ci", "verify")
 _CHECKS = ("build", "lint", "typecheck", "mypy", "check")
@@ -23,4 +24,6 @@ def proposals(tracked: Tracked, by_language: list[Proposal]) -> list[Proposal]:
         return [replace(base, checks=(SideCheck(f"{make} check"),), install=base.setup)]
     if own and installs:  # the targets call the same tools
         base = replace(base, install=base.setup)
-    return [replace(base, source="Makefile", tests=f"{make} {test}", checks=tuple(own) or base.checks)]
+    return [
+        replace(base, source="Makefile", tests=f"{make} {test}", runner=base.tests, checks=tuple(own) or base.checks)
+    ]

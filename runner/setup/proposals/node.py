@@ -3,7 +3,8 @@
 import json
 import re
 
-from runner.setup.proposals.proposal import Proposal, SideCheck, Tracked
+from runner.core.git.tracked import Tracked
+from runner.setup.proposals.proposal import Proposal, SideCheck
 
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",

@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from runner.setup.proposals.proposal import Proposal, SideCheck, Tracked
+from runner.core.git.tracked import Tracked
+from runner.setup.proposals.proposal import Proposal, SideCheck
 from runner.setup.proposals.python_dependencies import Bundle, BundleKind, bundles, table
 
 _MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt")

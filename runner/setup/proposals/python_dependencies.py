@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from runner.setup.proposals.proposal import Tracked
+from runner.core.git.tracked import Tracked
 
 _REQUIREMENTS = re.compile(r"(?:requirements/(.+)|(.+)[-_.]requirements|requirements[-_.]?(.*))\.txt")
 

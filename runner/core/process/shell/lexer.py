@@ -140,6 +140,8 @@ class Script(WordReader):
         start = self._at
         position = len(self.tokens)  # before those of any script that is nested in the word
         word = self._read_word()
+        word.start = start
+        word.end = self._at
         if word.text == "{" and command.starts("function"):
             command.words.clear()
         keyword = ""

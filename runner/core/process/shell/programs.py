@@ -67,12 +67,16 @@ def commands(text: str) -> list[list[Word]]:
         return []
     found = []
     for command in script.commands:
-        words = list(dropwhile(_is_assignment, command.words))
+        words = without_assignments(command.words)
         while words and words[0].text.startswith("-"):  # the options of the keyword `time`
             words = words[1:]
         if words and not command.is_pattern and words[0].text not in NO_PROGRAM:
             found.append(words)
     return found
+
+
+def without_assignments(words: list[Word]) -> list[Word]:
+    return list(dropwhile(_is_assignment, words))
 
 
 def unwrapped(words: list[Word]) -> list[Word]:

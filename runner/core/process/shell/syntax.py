@@ -61,6 +61,8 @@ class Word:
     holes: list[Hole] = field(default_factory=list)
     inner: list[Hole] = field(default_factory=list)  # those in its `$(…)`
     variables: set[str] = field(default_factory=set)
+    start: int = 0  # where a command's word stands in its script
+    end: int = 0
 
     def absorb(self, other: "Word") -> None:
         self.text += other.text
