@@ -106,10 +106,9 @@ def _values(words: list[Word], options: tuple[str, ...]) -> list[str]:
 
 
 def chosen(config: Config) -> list[str]:
-    """The files that define the gate and its set-up, and those under `protect`. There, `!PATTERN` frees one."""
-    found = [*gate_files(config.gate), *gate_files(config.setup)]
-    given = [re.sub(r"^(!?)\./", r"\1/", entry.strip()) for entry in config.protect]
-    return list(dict.fromkeys(entry for entry in [*found, *given] if f"!{entry}" not in given))
+    """The files that define the gate, `setup` and `run_tests`, and those under `protect`. There, `!PATTERN` frees one."""
+    found = [path for script in (config.gate, config.setup, config.run_tests) for path in gate_files(script)]
+    return list(dict.fromkeys(entry for entry in [*found, *config.protect] if f"!{entry}" not in config.protect))
 
 
 class Protection:

@@ -21,6 +21,7 @@ PATH = ".ua/config.yaml"
 RECORD = "ua/record"
 _NAME_OF_ITS_OWN = "give each of base, stable and probe a valid name of its own; the loop never writes main or master"
 _DURATIONS = ("budget", "agent_timeout", "gate_timeout", "lock_stale_after")
+_PATTERNS = ("protect", "tests", "results", "flag")  # as in .gitignore, where `./a` would match nothing
 _SANDBOXED_STEPS = ("agent", "setup", "gate")
 
 
@@ -86,7 +87,11 @@ class Config:
     gates: int | None = None
     protect: tuple[str, ...]
     tests: tuple[str, ...]
+    run_tests: str = ""
+    results: tuple[str, ...]
     proof: bool
+    mutants: int
+    flag: tuple[str, ...]
     sandbox: SandboxSettings
     remote: str
     branches: Branches
@@ -164,6 +169,7 @@ def _load_and_check(data: bytes, name: str) -> Any:
     keys = _with_defaults(document.value, schemas.schema("config"))
     _check_branches(document, Branches(**keys["branches"]))
     _check_messages(document, keys["messages"])
+    _check_run_tests(document, keys.get("run_tests", ""))
     return document.value
 
 
@@ -197,6 +203,16 @@ def _check_messages(document: Document, subjects: Mapping[str, str]) -> None:
             raise document.fault(place, cause, hint)
         if re.match(r"iter[(:]", subject):
             raise document.fault(place, "`iter` marks landed work", "start with another word")
+
+
+def _check_run_tests(document: Document, command: str) -> None:
+    unknown = templates.unknown(command, ["files"])
+    if unknown:
+        cause, hint = unknown
+        raise document.fault(("run_tests",), cause, hint)
+    if command.strip() and not templates.references(command):
+        hint = "put {{files}} where their names go, as in `run_tests: pytest {{files}}`"
+        raise document.fault(("run_tests",), "run_tests does not say where the test files go", hint)
 
 
 def branch_clash(branches: Branches, reserved: Iterable[str] = ()) -> BranchClash | None:
@@ -237,7 +253,7 @@ def _with_defaults(value: dict[str, Any], schema: dict[str, Any]) -> dict[str, A
 def _normalize_values(keys: dict[str, Any]) -> None:
     for key in _DURATIONS:
         keys[key] = seconds(keys[key])
-    for key in ("gate", "setup"):
+    for key in ("gate", "setup", "run_tests"):
         if key in keys:
             keys[key] = keys[key].strip()
     if "timezone" in keys:
@@ -245,6 +261,8 @@ def _normalize_values(keys: dict[str, Any]) -> None:
     if "max_cost" in keys:
         keys.setdefault("max_item_cost", 2 * keys["max_cost"])
     keys["cache"] = [path.removeprefix("./") for path in keys["cache"]]
+    for key in _PATTERNS:
+        keys[key] = [re.sub(r"^(!?)\./", r"\1/", pattern.strip()) for pattern in keys[key]]
 
 
 def _reshape(keys: dict[str, Any]) -> None:
