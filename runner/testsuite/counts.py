@@ -49,6 +49,7 @@ _PYTEST_OUTCOMES = re.compile(rf"(?:^|[=:|\]] )(no tests ran|{_PYTEST_OUTCOME}(?
 _MOCHA_END = re.compile(r" passing \(\d+(?:ms|s|m|h)\)$", re.MULTILINE)
 _MOCHA_NUMBER = re.compile(rf"  ({_N})$")
 _UNITTEST_RAN = re.compile(rf"Ran ({_N}) tests? in [\d.]+s$", re.MULTILINE)
+_UNITTEST_PROGRESS = re.compile(r"^([.sxuFE]+)\n[-=]{70}$", re.MULTILINE)
 _UNITTEST_OTHERS = rf"((?:(?:failures|errors|skipped|expected failures|unexpected successes)={_N}(?:, )?)+)"
 _UNITTEST_VERDICTS = _lines(rf"OK \({_UNITTEST_OTHERS}\)$", rf"FAILED \({_UNITTEST_OTHERS}\)$")
 
@@ -88,7 +89,8 @@ def _unittest(text: str) -> Iterator[int]:
         return
     verdicts = " ".join(verdict for pattern in _UNITTEST_VERDICTS for verdict in pattern.findall(text))
     others = sum(map(int, re.findall(_N, verdicts)))
-    yield max(sum(map(int, runs)) - others, 0)  # one test may fail in several subtests
+    dots = "".join(_UNITTEST_PROGRESS.findall(text)).count(".")
+    yield max(sum(map(int, runs)) - others, dots)  # `others` counts subtests, and one test may have many
 
 
 def _before(end: re.Pattern[str], start: re.Pattern[str], text: str) -> Iterator[str]:

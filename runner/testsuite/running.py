@@ -1,0 +1,72 @@
+"""Running the gate, or `run_tests`, as a step of a job, and gathering each test's result."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from runner.core import files
+from runner.core.formats.text import printable
+from runner.core.git.tracked import Tracked
+from runner.core.process.output import Printed
+from runner.testsuite import commands, counts, printed, reports
+from runner.testsuite.results import Results, Run, Status
+from runner.workspace.access import Role
+from runner.workspace.steps import Steps
+from runner.workspace.transcript import QUOTED, Step
+
+_MAVEN_REPORTS = ("**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml")
+
+
+def run_tests(steps: Steps, name: str, script: str, commit: str, timeout: float | None = None) -> tuple[Step, Run]:
+    """`commit` is the one that the job laid out."""
+    tracked = Tracked(steps.project.repo, commit)
+    _clear_reports(steps, tracked)
+    output = Printed()
+    step = steps.script(name, Role.GATE, commands.with_reports(script, tracked), output, timeout, UA_CANDIDATE=commit)
+    text = printable(str(output))
+    results = _gathered(text, [*_in_folder(steps.folders.results), *_in_checkout(steps, tracked)], steps.checkout.path)
+    quoted = step.output
+    if not step.exit.ok and (shorter := printed.without_progress(text)) != text:
+        quoted = shorter[-QUOTED:].strip()
+    return step, Run(step.exit.ok, results, quoted, step.exit.seconds, step.exit.timed_out)
+
+
+def _gathered(text: str, paths: list[Path], checkout: Path) -> Results:
+    """A runner may both print its tests and write them to a file, so the counts are not added up."""
+    written = [result for path in paths for result in reports.read(path, checkout)]
+    named = printed.each_result(text)
+    known = [sum(status == Status.PASSED for _, status in results) for results in (written, named) if results]
+    stated = counts.passed(text)
+    if stated is not None:
+        known.append(stated - printed.files_that_passed(text))
+    return Results((*written, *named), max(known, default=None))
+
+
+def _clear_reports(steps: Steps, tracked: Tracked) -> None:
+    """Those of an earlier run would stand in for tests that no longer run."""
+    files.remove(steps.folders.results)
+    steps.folders.results.mkdir()
+    for path in _in_checkout(steps, tracked):
+        if reports.read(path, steps.checkout.path):
+            path.unlink()
+
+
+def _in_folder(folder: Path) -> Iterator[Path]:
+    return filter(_is_plain_file, sorted(folder.rglob("*")))
+
+
+def _in_checkout(steps: Steps, tracked: Tracked) -> Iterator[Path]:
+    patterns = list(steps.project.config.results)
+    if not patterns and tracked.has("pom.xml"):
+        patterns += _MAVEN_REPORTS
+    if not patterns:
+        return
+    checkout = steps.checkout
+    options = [f"--exclude={pattern}" for pattern in patterns]
+    for name in checkout.git.paths("ls-files", "--others", "--ignored", "-z", *options):
+        if _is_plain_file(checkout.path.resolve() / name):
+            yield checkout.path / name
+
+
+def _is_plain_file(path: Path) -> bool:
+    """A job could leave a link to a file that it cannot read itself, or a pipe that never ends."""
+    return path.is_file() and path.resolve() == path
