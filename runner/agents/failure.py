@@ -21,6 +21,7 @@ class FailedAt(StrEnum):
     LITTER = "litter"
     OLD_TESTS = "old tests"
     TEST_COUNT = "test count"
+    WEAK_TESTS = "weak tests"
     REVIEWER = "reviewer"
     SETUP = "setup"
     GATE = "gate"

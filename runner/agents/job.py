@@ -68,6 +68,8 @@ ExecuteJob = Callable[[AgentJob, Project, Checkout, Transcript], JobResult]
 def execute(job: AgentJob, project: Project, workspace: Checkout, transcript: Transcript) -> JobResult:
     config = project.config
     agent = config.agent_at(job.agent)
+    if job.purpose == Purpose.REVIEW:
+        return _review(job, agent, project, transcript)
     if job.purpose.only_reads:
         return _read_and_answer(job, agent, project, transcript)
     with steps.job(project, workspace, transcript, files_of(agent)) as job_steps:
@@ -96,12 +98,33 @@ def _read_and_answer(job: AgentJob, agent: Agent, project: Project, transcript: 
     return JobResult(reply, job.start, step.exit.seconds, _failure_of_call(reply, step))
 
 
+def _review(job: AgentJob, agent: Agent, project: Project, transcript: Transcript) -> JobResult:
+    """As for reading, but set up, so that the reviewer can run the change. Only what `setup` made stays for the next."""
+    commit = project.repo.objects.scratch_commit(job.start, job.base)
+    with (
+        claim(project.repo, "review") as checkout,
+        steps.job(project, checkout, transcript, files_of(agent)) as job_steps,
+    ):
+        prepared = prepare(job_steps, commit)  # should that fail, the change can still be read
+        checkout.lay_out_fresh(job.start, prepared.keep)
+        _show_base(job, project.config, checkout)
+        reply, step = _call(job, agent, job_steps, checks=[project.config.gate])
+    return JobResult(reply, job.start, step.exit.seconds, _failure_of_call(reply, step))
+
+
 def _call(job: AgentJob, agent: Agent, job_steps: steps.Steps, checks: list[str]) -> tuple[Reply, Step]:
     timeout = job_steps.project.config.agent_timeout
     request = CallRequest.within(job_steps, job.prompt, timeout, checks, job.max_cost)
-    request = replace(request, schema=job.schema, read_only=job.purpose.only_reads)
+    request = replace(request, schema=job.schema, read_only=_is_read_only(job.purpose, agent))
     env = {"UA_ITEM_ID": job.item_id, "UA_ATTEMPT": str(job.attempt), "UA_PURPOSE": job.purpose.value}
     return call(agent, request, job_steps, env, Opening())
+
+
+def _is_read_only(purpose: Purpose, agent: Agent) -> bool:
+    """A program's mode for reading runs no code, which a reviewer must."""
+    if purpose == Purpose.REVIEW and agent.preset:
+        return not PRESETS[agent.preset].runs_commands
+    return purpose.only_reads
 
 
 def _collect(workspace: Checkout, agent: Agent, prepared: Prepared) -> str | Failure:

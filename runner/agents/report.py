@@ -1,10 +1,13 @@
 """What an agent can say: one JSON object at the end of its answer. Nothing in it can make a change land."""
 
+import json
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from runner.agents.declaration import declares_changed_tests
 from runner.agents.reply import MAX_ANSWER, Reply
 from runner.core.formats.text import one_line, printable, shortened
 
@@ -34,6 +37,14 @@ class ProposedItem:
 
 
 @dataclass(frozen=True)
+class Claim:
+    """That a test shows an acceptance criterion."""
+
+    criterion: int  # from 1
+    test: str
+
+
+@dataclass(frozen=True)
 class AgentReport:
     """Its texts are masked and limited in length, so they may go into git."""
 
@@ -42,6 +53,8 @@ class AgentReport:
     question: str = ""
     tests_changed: str = ""  # why; empty if the agent did not declare it
     items: tuple[ProposedItem, ...] = ()
+    shown_by: tuple[Claim, ...] = ()
+    notes: tuple[str, ...] = ()  # its doubts, and the choices that it made
 
 
 def strict_object(**properties: Mapping[str, Any]) -> dict[str, Any]:
@@ -55,24 +68,50 @@ SCHEMA = strict_object(
     outcome={"type": "string", "enum": list(map(str, Outcome))},
     summary={"type": ["string", "null"]},
     question={"type": ["string", "null"]},
-    tests_changed={"type": ["string", "null"]},
+    tests_changed={"type": ["boolean", "null"]},
+    why_tests_changed={"type": ["string", "null"]},
+    shown_by={
+        "type": ["array", "null"],
+        "items": strict_object(criterion={"type": "integer"}, test={"type": "string"}),
+    },
+    notes={**TEXTS, "type": ["array", "null"]},
     items={"type": ["array", "null"], "items": ITEM_SCHEMA},
 )
 
 
-def read_report(reply: Reply, redact: Redact) -> AgentReport | None:
-    """None if the answer has no report that can be read. Keys that are unknown, or of the wrong type, are dropped."""
+def read_report(reply: Reply, redact: Redact, earlier: AgentReport | None = None) -> AgentReport | None:
+    """None if the answer has no report that can be read. Keys that are unknown, or of the wrong type, are dropped.
+
+    What a report of finished work leaves out is kept from the `earlier` one.
+    """
     given = reply.json or {}
     outcome = _outcome(given)
     if not outcome:
         return None
+    kept = earlier if earlier and outcome == Outcome.DONE else AgentReport()
+    declared = _declaration(given, redact)
+    takes_it_back = given.get("tests_changed") is False
     return AgentReport(
         outcome=outcome,
-        summary=text(given.get("summary"), redact),
+        summary=text(given.get("summary"), redact) or kept.summary,
         question=text(given.get("question"), redact),
-        tests_changed=_declaration(given.get("tests_changed"), redact),
-        items=read_items(given.get("items"), redact),
+        tests_changed=declared if declared or takes_it_back else kept.tests_changed,
+        items=read_items(given.get("items"), redact) or kept.items,
+        shown_by=_with_kept_claims(_claims(given.get("shown_by"), redact), kept.shown_by),
+        notes=kept.notes if given.get("notes") is None else texts(given["notes"], redact),
     )
+
+
+def as_json(report: AgentReport) -> str:
+    """A report of finished work, as an agent would write it."""
+    fields: dict[str, object] = {"outcome": report.outcome, "summary": report.summary}
+    if report.tests_changed:
+        fields |= {"tests_changed": True, "why_tests_changed": report.tests_changed}
+    if report.shown_by:
+        fields["shown_by"] = [asdict(claim) for claim in report.shown_by]
+    if report.notes:
+        fields["notes"] = report.notes
+    return json.dumps(fields, ensure_ascii=False, indent=2)
 
 
 def last_words(reply: Reply, redact: Redact) -> str:
@@ -120,13 +159,25 @@ def _outcome(given: Mapping[str, Any]) -> Outcome | None:
     return Outcome(word) if word in list(Outcome) else None
 
 
-def _declaration(value: Any, redact: Redact) -> str:
+def _declaration(given: Mapping[str, Any], redact: Redact) -> str:
+    value = given.get("tests_changed")
     if value is True:
-        return "it gave no reason"
+        return text(given.get("why_tests_changed"), redact) or "it gave no reason"
     reason = text(value, redact)
-    if reason.lower() in ("false", "no", "none", "null"):
-        return ""
-    return reason
+    return reason if declares_changed_tests(reason) else ""
+
+
+def _claims(value: Any, redact: Redact) -> tuple[Claim, ...]:
+    claims = []
+    for fields in value[:MOST_ITEMS] if isinstance(value, list) else ():
+        if isinstance(fields, dict) and re.fullmatch(r"[0-9]{1,4}", str(fields.get("criterion"))):
+            claims += [Claim(int(fields["criterion"]), test) for test in texts(fields.get("test"), redact)]
+    return tuple(claims)
+
+
+def _with_kept_claims(claims: tuple[Claim, ...], kept: tuple[Claim, ...]) -> tuple[Claim, ...]:
+    named_again = {claim.criterion for claim in claims}
+    return (*claims, *(claim for claim in kept if claim.criterion not in named_again))
 
 
 def _item(fields: Mapping[str, Any], redact: Redact) -> ProposedItem:

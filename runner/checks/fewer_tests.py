@@ -1,22 +1,69 @@
-"""No fewer tests may pass than before. `counts.py` reads the numbers from the gate's output."""
+"""No fewer tests may pass than before, and new tests cannot make up for old ones that were silenced."""
+
+from collections import Counter
+from collections.abc import Iterable
 
 from runner.agents.failure import FailedAt, Failure
-from runner.core.formats.text import count
+from runner.core.formats.text import count, listing, one_line, shortened
+from runner.core.git.diff import Diff
+from runner.testsuite.definitions import times_defined
+from runner.testsuite.results import Results, Test
 
+_LONGEST_NAME = 120
 _ADVICE = (
     "Bring back the tests that are gone or skipped. If the item itself calls for removing them, "
-    "say which and why under `tests_changed` in your report."
+    "declare that under `tests_changed` in your report."
 )
 
 
-def check(before: int | None, after: int | None) -> Failure | None:
-    """None stands for a gate that prints no count."""
+def check(diff: Diff, before: Results, after: Results) -> Failure | None:
+    fewer = by_count(before.count, after.count)
+    if fewer and before.are_named and after.each:
+        return _objection(f"{fewer.cause}; missing: {names(before.passed - after.passed)}")
+    if fewer:
+        return fewer
+    skipped = (before.passed - after.passed) & (after.skipped - before.skipped)
+    if skipped:
+        return _objection(f"passed before, and skipped now: {names(skipped)}")
+    gone = _gone_though_defined(diff, before, after)
+    if gone:
+        return _objection(f"passed before, and still defined, but no longer run: {names(gone)}")
+    return None
+
+
+def by_count(before: int | None, after: int | None) -> Failure | None:
+    """None stands for a gate that gives no count."""
     if not before:
         return None
     if after is None:
-        cause = f"the gate prints no count of tests any more; {before:,} passed before"
-    elif after < before:
-        cause = f"{count(after, 'test')} passed, and {before:,} did before"
-    else:
-        return None
+        return _objection(f"the gate prints no count of tests any more; {before:,} passed before")
+    if after < before:
+        return _objection(f"{count(after, 'test')} passed, and {before:,} did before")
+    return None
+
+
+def names(tests: Iterable[Test]) -> str:
+    return listing(shortened(one_line(str(test)), _LONGEST_NAME) for test in tests)
+
+
+def _objection(cause: str) -> Failure:
     return Failure(FailedAt.TEST_COUNT, cause, _ADVICE)
+
+
+def _gone_though_defined(diff: Diff, before: Results, after: Results) -> list[Test]:
+    """One that has moved still runs under its name, and one whose name is made up as it runs has no definition."""
+    if not after.are_named:
+        return []
+    missing = _passing_definitions(before) - _passing_definitions(after)
+    were_defined = times_defined(diff.repo, diff.old, missing)
+    are_defined = times_defined(diff.repo, diff.new, missing)
+    stayed = {name for name in missing if 0 < were_defined[name] <= are_defined[name]}
+    return [test for test in before.passed - after.passed if test.definition in stayed]
+
+
+def _passing_definitions(results: Results) -> Counter[str]:
+    """In how many places a test of each name passes. The cases of one function count once."""
+    plain = [test.name for test in results.passed.elements() if test.name == test.definition]
+    with_cases = {(test.suite, test.definition) for test in results.passed if test.name != test.definition}
+    parents = {(test.suite, test.name) for test in results.passed}  # Go lists the function too
+    return Counter([*plain, *(name for _, name in with_cases - parents)])

@@ -1,7 +1,7 @@
 """The checks, in the order that they run.
 
-`loop/judge.py` follows those for each change with the ones that cost a gate or a call: `old_tests`, `proof`, `reviewer`
-and `fewer_tests`.
+`loop/tryout.py` follows those for each change with the ones that run tests: `old_tests`, `fewer_tests`, `proof` and
+`criteria`. The `reviewer` comes last.
 """
 
 from collections.abc import Callable, Iterable
@@ -21,11 +21,8 @@ FOR_EACH_CHANGE: tuple[Callable[[ChangeInput], Failure | None], ...] = (
     litter.check,
 )
 # These run again whenever what is ahead of the change in the queue changes. The first objection ends them.
-FOR_EACH_STACK: tuple[Callable[[StackInput], Failure | None], ...] = (
-    scripts.setup,
-    scripts.gate,
-    scripts.item_check,
-)
+AFTER_SETUP: tuple[Callable[[StackInput], Failure | None], ...] = (scripts.gate, scripts.item_check)
+FOR_EACH_STACK = (scripts.setup, *AFTER_SETUP)
 
 
 def first_objection(checks: Iterable[Callable[[T], Failure | None]], given: T) -> Failure | None:

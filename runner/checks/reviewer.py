@@ -1,5 +1,6 @@
 """The reviewer: a fresh agent that reads a change. What it is asked, and how its answer is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from runner.agents.failure import FailedAt, Failure
 from runner.agents.reply import CallOutcome, Reply
 from runner.agents.report import TEXTS, Redact, strict_object, texts
-from runner.core.formats.text import fenced, one_line
+from runner.core.formats.text import fenced
 from runner.core.git.diff import Diff
 
 MOST_DIFF_CHARACTERS = 200_000
@@ -41,8 +42,20 @@ class Verdict:
             return None
         cause = _CAUSES[self.ruling]
         if self.findings:
-            cause += f": {one_line(' '.join(self.findings))}"
+            cause += ": " + "\n".join(self.findings)
         return Failure(FailedAt.REVIEWER, cause)
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the reviewer is told, besides the change itself."""
+
+    asked: str
+    results: Sequence[str]  # of the checks
+    said: str  # by the author, as are the next two
+    notes: Sequence[str] = ()
+    tests_changed: str = ""
+    earlier_findings: Sequence[str] = ()
 
 
 def read_verdict(reply: Reply, redact: Redact) -> Verdict:
@@ -53,17 +66,28 @@ def read_verdict(reply: Reply, redact: Redact) -> Verdict:
     return Verdict(Ruling(word), texts(given.get("findings"), redact))
 
 
-def prompt(asked: str, results: list[str], said: str, diff: Diff) -> str:
+def prompt(brief: Brief, diff: Diff) -> str:
     """The rules come last, after all that the change's author could write."""
     parts = [
-        "You are reviewing a change that another agent made, unattended. The files around you hold the change.",
-        f"# What was asked\n\n{asked}",
-        "# What the checks found\n\n" + "\n".join(f"- {result}" for result in results),
-        f"# What its author says\n\n{fenced(said or 'Nothing.')}",
+        "You are reviewing a change that another agent made, unattended. "
+        "The files around you hold the change, and the project is set up.",
+        f"# What was asked\n\n{brief.asked}",
+        "# What the checks found\n\n" + "\n".join(f"- {result}" for result in brief.results),
+        f"# What its author says\n\n{fenced(_authors_words(brief))}",
         f"# The change\n\n{_patch(diff)}",
-        Path(__file__).with_suffix(".md").read_text(encoding="utf-8"),
     ]
+    if brief.earlier_findings:
+        findings = "\n\n".join(map(fenced, brief.earlier_findings))
+        parts.append(f"# What the review of an earlier version found\n\nSee whether each still holds.\n\n{findings}")
+    parts.append(Path(__file__).with_suffix(".md").read_text(encoding="utf-8"))
     return "\n\n".join(parts)
+
+
+def _authors_words(brief: Brief) -> str:
+    words = [brief.said, *(f"A note: {note}" for note in brief.notes)]
+    if brief.tests_changed:
+        words.append(f"It declares that tests had to change: {brief.tests_changed}")
+    return "\n\n".join(filter(None, words)) or "Nothing."
 
 
 def _patch(diff: Diff) -> str:

@@ -79,12 +79,13 @@ def _show_named(stable: Stable, name: str, style: str, page: Path | None) -> Non
     if style == "json":
         show.as_json([entry.as_json() for entry in entries])
     elif style == "markdown":
-        show.say("\n\n".join(map(markdown.section, entries)))
+        show.say("\n\n".join(map(markdown.alone, entries)))
     elif not page:
+        waits = what_waits(stable, name)
         for entry in entries:
-            show.styled(terminal.change_lines(entry, _width()))
-        for line in what_waits(stable, name):
-            show.styled([("", ""), (one_line(line), "yellow")])
+            show.styled(terminal.change_lines(entry.less_why_held if waits else entry, _width()))
+        for text in waits:
+            show.styled([("", ""), (text, "yellow")])
 
 
 def _show_all(found: Account) -> None:

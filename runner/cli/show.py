@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from runner.core.formats.text import one_line, printable
+from runner.core.formats.text import one_line, printable, wrapped
 
 COLOURS = {
     "active": "green",
@@ -88,7 +88,8 @@ def aside(text: str) -> None:
 
 def result(word: str, text: str, width: int = 9) -> None:
     padding = " " * (width - len(word))
-    _write(f"{_coloured(word)}{padding} {one_line(text)}")
+    lines = wrapped(text, 0, indent=" " * (max(width, len(word)) + 1))
+    _write(f"{_coloured(word)}{padding} " + "\n".join(lines))
 
 
 def as_json(value: Any) -> None:

@@ -1,6 +1,5 @@
 import shutil
 import sys
-import textwrap
 import time
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,7 +8,7 @@ import click
 
 from runner.cli import options, show
 from runner.core.formats import clock
-from runner.core.formats.text import count, listing
+from runner.core.formats.text import count, listing, wrapped
 from runner.core.project.config import RECORD
 from runner.core.project.project import open_project
 from runner.pipelines import loader
@@ -20,6 +19,7 @@ from runner.views.status import Need, ProjectStatus, status
 EVERY = 2  # seconds
 FETCH_EVERY = 30
 MOST_NEEDS = 20
+_MOST_LINES = 12  # of one question
 _TITLE_WIDTH = len("Needs you  ")
 
 
@@ -89,9 +89,12 @@ def _wrapped(need: Need) -> list[str]:
     colon = "" if need.what.endswith(("?", ".", "!")) else ":"
     line = f"{need.what}{colon} `{need.command}`"
     width = max(40, shutil.get_terminal_size().columns - _TITLE_WIDTH)
-    if len(line) <= width or not sys.stdout.isatty():
+    if "\n" not in line and (len(line) <= width or not sys.stdout.isatty()):
         return [line]
-    return [*textwrap.wrap(need.what, width, max_lines=6, placeholder=" …"), f"→ {need.command}"]
+    lines = wrapped(need.what, width if sys.stdout.isatty() else 0)
+    if len(lines) > _MOST_LINES:
+        lines = [*lines[: _MOST_LINES - 1], "…"]
+    return [*map(show.Verbatim, lines), f"→ {need.command}"]
 
 
 def _backlog(found: ProjectStatus) -> list[str]:

@@ -10,9 +10,11 @@ from runner.backlog.item import DONE, Item
 from runner.backlog.waiting import released
 from runner.core.errors import UaError
 from runner.core.formats.text import listing, one_line
+from runner.core.git.diff import Diff
 from runner.core.git.state import digest
 from runner.loop import held
 from runner.loop.context import LoopContext
+from runner.loop.evidence import evidence_of
 from runner.loop.landing.entries import Change
 from runner.loop.landing.submission import Decision, Gated, Landing, Submission
 from runner.loop.reject import Conflicts
@@ -20,10 +22,8 @@ from runner.loop.resolve import Resolver, Situation
 from runner.loop.sync import MergeLanding, Sync, forget_merge, held_merge
 from runner.stable import actions, edits
 from runner.stable.branch import Stable
-from runner.stable.changes import trailers_of
+from runner.stable.changes import CommittedChange, history, words_in
 from runner.stable.committer import Committer, Trailers, Words
-
-_WORDS = ("Tests-Changed", "Finding", "Resolution")
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,11 @@ def _land(context: LoopContext, name: str, commit: str, landing: Landing, resolv
     transcript = context.transcript(UA_ITEM_ID=name)
     transcript.write(f"landing what was held for {name}")
     change = Change(repo.require_commit(f"{commit}^"), commit)
-    trailers = {**_evidence(context.stable, commit), "Accepted-By": one_line(repo.actor)}
+    (held_change,) = history(repo, "-1", commit)
+    trailers = {**_trailers(held_change), "Accepted-By": one_line(repo.actor)}
+    own_paths = Diff(repo, change.base, commit).present_paths if isinstance(landing, HeldLanding) else ()
     with context.activities.line(name) as show, context.queue.place() as place:
-        submission = Submission(change, landing, transcript, show, trailers)
+        submission = Submission(change, landing, transcript, show, trailers, own_paths)
         decision = place.decide(submission)
         if decision.stack.conflicts and resolve:
             situation = Situation(name, f"The accepted change for `{name}` is being landed on later work.")
@@ -120,10 +122,10 @@ def _land(context: LoopContext, name: str, commit: str, landing: Landing, resolv
         raise _refusal(name, decision, transcript.id)
 
 
-def _evidence(stable: Stable, commit: str) -> Trailers:
-    found = trailers_of(stable.repo, commit)
-    found.pop(held.WORDING, None)
-    return {key: Words(value.split("\n")) if key in _WORDS else value for key, value in found.items()}
+def _trailers(held_change: CommittedChange) -> Trailers:
+    facts = {key: value for key, value in held_change.trailers.items() if key != held.WORDING}
+    resolution = Words(words_in(held_change.message, "Resolution"))
+    return {**facts, "Resolution": resolution, **evidence_of(held_change).trailers}
 
 
 def _refusal(name: str, decision: Decision, transcript_id: str) -> UaError:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from runner.agents import report
 from runner.agents.failure import Failure
 from runner.agents.job import Purpose
+from runner.agents.report import AgentReport, Outcome
 from runner.backlog import filing
 from runner.backlog.backlog import Backlog
 from runner.backlog.item import Item, as_id
@@ -81,7 +83,7 @@ def prompt(stable: Stable, item: Item, work: Work, red: Failure | None = None) -
         "id": item.id,
         "title": item.title,
         "motivation": _section("Why", [*item.texts("motivation"), *_whole(backlog, item)]),
-        "acceptance": _section("Done when", item.texts("acceptance")),
+        "acceptance": _criteria(item),
         "notes": _section("Notes", item.texts("notes")),
         "failures": _earlier_failures(project, item),
         "conventions": conventions(project, work.base),
@@ -118,7 +120,7 @@ def asked(item: Item) -> str:
     parts = [
         f"{item.id}: {item.title}",
         _section("Why", item.texts("motivation")),
-        _section("Done when", item.texts("acceptance")),
+        _criteria(item),
         _section("Notes", item.texts("notes")),
         answered(item),
     ]
@@ -154,11 +156,24 @@ def _task(item: Item, work: Work, red: Failure | None) -> str:
     if work.failure:
         return (
             "## Now: repair\n\nYour first attempt is in the files, and was refused. "
-            f"You have one more. It failed at {quoted(work.failure)}"
+            f"You have one more. It failed at {quoted(work.failure)}\n\n{_about_the_next_report(work.report)}"
         )
     if red:
         return f"## Take care\n\nThe repository is failing before your change, at {quoted(red)}"
     return ""
+
+
+def _about_the_next_report(first: AgentReport) -> str:
+    request = "Report on the whole change, and not on this repair alone: your summary becomes the commit's body."
+    if first.outcome != Outcome.DONE or first == AgentReport():
+        return request
+    return f"{request} What you leave out is kept from your first report:\n\n{fenced(report.as_json(first))}"
+
+
+def _criteria(item: Item) -> str:
+    """Numbered, since the report names them so."""
+    numbered = [f"{number}. {text}" for number, text in enumerate(item.texts("acceptance"), 1)]
+    return _section("Done when", ["\n".join(numbered)])
 
 
 def quoted(failure: Failure) -> str:

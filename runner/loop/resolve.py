@@ -7,8 +7,9 @@ from runner.agents.failure import FailedAt, Failure
 from runner.agents.job import AgentJob, JobResult, Purpose
 from runner.agents.reply import UNAVAILABLE, CallOutcome
 from runner.checks import fewer_tests
+from runner.checks.old_tests import OldTests
 from runner.checks.protected import Protection
-from runner.checks.reviewer import Ruling, read_verdict
+from runner.checks.reviewer import Brief, Ruling, read_verdict
 from runner.core.formats.text import fenced
 from runner.core.git.diff import Diff
 from runner.core.git.objects import Merged
@@ -25,10 +26,12 @@ from runner.loop.refs import ATTEMPTS
 from runner.loop.work import Spent
 from runner.stable.committer import RESOLVED, Trailers, Words, message
 from runner.stable.conflicts import decided
+from runner.testsuite.change import SuiteChange
 
 _CAP_IS_USED = Failure(FailedAt.NO_AGENT, "the cost cap is used")
 _HOW_TO_REPORT = (
-    'End with `{"outcome": "done", "summary": "…"}`. If a test had to change, add `"tests_changed": "which, and why"`.'
+    'End with `{"outcome": "done", "summary": "…"}`. '
+    'If a test had to change, add `"tests_changed": true` and `"why_tests_changed": "which, and why"`.'
 )
 
 
@@ -50,6 +53,7 @@ class Resolver:
         self._judge = Judge(context, submission.transcript, self._show)
         self._spent = Spent()
         self._agent = ""
+        self._findings: tuple[str, ...] = ()
 
     def try_again(self, place: Place, refused: Decision) -> Decision:
         """The resolution is checked like any change, and takes the place that the conflicting one has kept."""
@@ -108,60 +112,81 @@ class Resolver:
         return None
 
     def _change(self, stack: Stack, tree: str, said: report.AgentReport, may_repair: bool) -> AgentsChange:
-        repo = self._context.repo
-        merged = Merged(stack.tree, stack.conflicts)
-        sides = [
-            decided(repo.objects, merged, "theirs", self._submission.change.commit),
-            decided(repo.objects, merged, "ours", stack.parent.commit),
-        ]
+        diff = Diff(self._context.repo, stack.tree, tree)
+        return AgentsChange(stack.parent.commit, diff, may_repair, stack.conflicts, said.tests_changed, said.notes)
+
+    def _sides(self, stack: Stack, tree: str) -> list[str]:
+        """The trees whose tests a resolution must pass."""
+        objects = self._context.repo.objects
         if self._situation.undoes_tests:  # so only the files without a conflict are held to their tests
-            resolved = {path: entry_at(repo.objects, tree, path) for path in stack.conflicts}
-            sides = [edited(repo.objects, stack.tree, resolved)]
-        return AgentsChange(
-            parent=stack.parent.commit,
-            diff=Diff(repo, stack.tree, tree),
-            may_repair=may_repair,
-            old_tests_in=sides,
-            conflicts=stack.conflicts,
-            tests_changed=said.tests_changed,
-        )
+            resolved = {path: entry_at(objects, tree, path) for path in stack.conflicts}
+            return [edited(objects, stack.tree, resolved)]
+        merged = Merged(stack.tree, stack.conflicts)
+        return [
+            decided(objects, merged, "theirs", self._submission.change.commit),
+            decided(objects, merged, "ours", stack.parent.commit),
+        ]
 
     def _examine(self, stack: Stack, change: AgentsChange, summary: str) -> Evidence | Failure:
         evidence = self._judge.examine(change)
         if isinstance(evidence, Failure):
             return evidence
+        old_tests, objection = self._old_tests(stack, change)
+        if objection and change.gets_repair(objection):
+            return objection
+        evidence = replace(evidence.objecting(objection), old_tests=old_tests)
         objection = self._gate_and_count(stack, change)
         if objection and (change.gets_repair(objection) or not objection.step.may_be_overruled):
             return objection
         evidence = evidence.objecting(objection)
         if not self._context.config.reviewer or not evidence.awaits_verdict:
             return evidence
+        return self._reviewed(change, evidence, summary)
+
+    def _old_tests(self, stack: Stack, change: AgentsChange) -> tuple[OldTests, Failure | None]:
+        overall = OldTests.UNTOUCHED
+        for side in self._sides(stack, change.diff.new):
+            tests = SuiteChange(replace(change.diff, old=side), self._context.config.tests)
+            if not tests.edits_old_tests:
+                continue
+            objection = self._judge.old_tests_afresh(tests, change.parent)
+            if objection:
+                return OldTests.FAILED, objection
+            overall = OldTests.PASSED
+        return overall, None
+
+    def _reviewed(self, change: AgentsChange, evidence: Evidence, summary: str) -> Evidence | Failure:
         if not self._context.meter.allows():
             return _CAP_IS_USED
         asked = (
             f"{self._situation.words} Resolve the conflicts, keep the intent of both sides, and change nothing else."
         )
-        result = self._judge.call_reviewer(change, evidence, self._situation.name, asked, summary)
+        brief = Brief(asked, evidence.for_reviewer, summary, change.notes, change.tests_changed, self._findings)
+        result = self._judge.call_reviewer(change, self._situation.name, brief)
+        failure = self._paid(result)
+        if failure:
+            return failure
         verdict = read_verdict(result.reply, self._context.redact)
-        wants_repair = verdict.ruling == Ruling.CHANGES and change.may_repair
-        return self._paid(result) or (verdict.objection if wants_repair else None) or evidence.reviewed(verdict)
+        self._findings = verdict.findings
+        if verdict.objection and verdict.ruling == Ruling.CHANGES and change.may_repair:
+            return verdict.objection
+        return evidence.reviewed(verdict)
 
     def _gate_and_count(self, stack: Stack, change: AgentsChange) -> Failure | None:
-        if self._situation.undoes_tests:
-            return None
-        result = self._context.gates.result(
-            self._commit(change), self._transcript, "running the gate on the resolution"
-        )
-        return result.failure or fewer_tests.check(self._tests_expected(stack), result.tests)
+        why = "running the gate on the resolution"
+        result = self._context.gates.result(self._commit(change), self._transcript, why)
+        if result.failure or self._situation.undoes_tests:
+            return result.failure
+        return fewer_tests.by_count(self._tests_expected(stack), result.tests.count)
 
     def _tests_expected(self, stack: Stack) -> int | None:
         """What each side has added or removed."""
         merged = self._submission.change
-        ours = self._judge.tests_passing(stack.parent.commit)
+        ours = self._judge.known_of(stack.parent.commit).tests.count
         if ours is None:
             return None
-        theirs = self._judge.tests_passing(merged.commit) or 0
-        common = self._judge.tests_passing(merged.base) or 0
+        theirs = self._judge.known_of(merged.commit).tests.count or 0
+        common = self._judge.known_of(merged.base).tests.count or 0
         return ours + theirs - common
 
     def _submit_or_hold(
@@ -169,11 +194,12 @@ class Resolver:
     ) -> Submission | Failure:
         trailers = {**self._submission.trailers, **self._trailers(stack, summary), **evidence.trailers}
         if not evidence.objections:
-            return replace(self._submission, change=Change(change.parent, self._commit(change)), trailers=trailers)
+            resolved = Change(change.parent, self._commit(change))
+            return replace(self._submission, change=resolved, trailers=trailers, own_paths=change.diff.present_paths)
         held_for = ", ".join(objection.step for objection in evidence.objections)
         objects = self._context.repo.objects
         text = message(f"Resolve conflicts with {self._situation.name}", {**trailers, "Held-For": held_for})
-        other_side = objects.scratch_commit(change.old_tests_in[0])  # against which a person reads it
+        other_side = objects.scratch_commit(self._sides(stack, change.diff.new)[0])  # against which a person reads it
         self.held = objects.scratch_commit(change.diff.new, change.parent, other_side, message=text.rstrip())
         self._context.repo.move([Move(f"{ATTEMPTS}/{self._transcript.id}", self.held)])
         return evidence.objections[0]

@@ -9,16 +9,18 @@ from runner.agents.reply import UNAVAILABLE, CallOutcome
 from runner.agents.report import SCHEMA, Outcome
 from runner.backlog import filing
 from runner.backlog.waiting import NeedKind, NeedsYou
-from runner.checks.reviewer import Ruling, read_verdict
+from runner.checks.reviewer import Brief, Ruling, read_verdict
 from runner.core import disk
 from runner.core.formats.text import one_line, shortened
 from runner.core.process.pulse import PULSE
+from runner.loop import tryout
 from runner.loop.choose import failures
 from runner.loop.cost import COST_ACCEPTED, logged_cost
 from runner.loop.ending import End, Ending
 from runner.loop.evidence import Evidence
+from runner.loop.gates.gate import GateJob
 from runner.loop.judge import Judge
-from runner.loop.landing.entries import Change
+from runner.loop.landing.entries import Change, Stack
 from runner.loop.landing.queue import Place
 from runner.loop.landing.submission import Decision, Submission
 from runner.loop.prompt import asked, prompt
@@ -26,10 +28,13 @@ from runner.loop.roster import places_for
 from runner.loop.round_endings import RoundEndings
 from runner.loop.round_state import RoundState
 from runner.loop.stable_health import StableHealth
+from runner.loop.tryout import Tried, Tryout, falls_short
+from runner.testsuite.change import SuiteChange
 from runner.workspace import transcript
 
 RESOLUTIONS = 3
 _QUOTED = 250  # characters of an agent's words, in a failure's cause
+_FALLS_SHORT = Failure(FailedAt.TEST_COUNT, "the gate ran fewer tests than the small runs promised")
 _ACTIVITY = {
     Purpose.IMPLEMENT: "the agent is working",
     Purpose.REPAIR: "the agent is repairing",
@@ -42,12 +47,13 @@ class Phase(Enum):
     CALL_AGENT = auto()
     FOLLOW_REPORT = auto()
     CHECK_CHANGE = auto()
+    TRY_OUT = auto()
     REVIEW = auto()
     GATE_AND_LAND = auto()
     HOLD = auto()
 
 
-_WITHOUT_AGENT = (Phase.CHECK_PARTS, Phase.CHECK_CHANGE, Phase.GATE_AND_LAND, Phase.HOLD)
+_WITHOUT_AGENT = (Phase.CHECK_PARTS, Phase.CHECK_CHANGE, Phase.TRY_OUT, Phase.GATE_AND_LAND, Phase.HOLD)
 
 
 class Round:
@@ -59,7 +65,9 @@ class Round:
         self._health = health
         self._end = RoundEndings(state)
         self._judge = Judge(state.context, state.transcript, lambda activity: state.show(activity))
-        self._evidence = Evidence()
+        self._tried = Tried(Evidence())
+        self._suite_change: SuiteChange | None = None
+        self._gate_must_come_first = False
         self._resolutions = 0
         failed_rounds = failures(state.item, self._stable.records.log(self._stable.tip()))
         self._agents = places_for(self._context.config, state.item, failed_rounds)
@@ -91,6 +99,8 @@ class Round:
                     step = self._follow_report()
                 case Phase.CHECK_CHANGE:
                     step = self._check_change()
+                case Phase.TRY_OUT:
+                    step = self._try_out()
                 case Phase.REVIEW:
                     step = self._review()
                 case Phase.GATE_AND_LAND:
@@ -171,9 +181,7 @@ class Round:
         words = report.summary or "it gave no reason"
         match report.outcome:
             case Outcome.PARTIAL:
-                return Failure(
-                    FailedAt.AGENT, f"it says that the work is partial: {shortened(one_line(words), _QUOTED)}"
-                )
+                return Failure(FailedAt.AGENT, f"it says that the work is partial: {shortened(words, _QUOTED)}", words)
             case Outcome.QUESTION:
                 return self._end.wait(NeedsYou(NeedKind.QUESTION, report.question or words))
             case Outcome.ALREADY_DONE:
@@ -187,49 +195,100 @@ class Round:
         found = self._judge.examine(self._state.change())
         if isinstance(found, Failure):
             return found
-        self._evidence = found
-        if self._context.config.reviewer and found.awaits_verdict:
+        self._tried = Tried(found)
+        return Phase.TRY_OUT
+
+    def _try_out(self) -> Phase | Failure:
+        state = self._state
+        config = self._context.config
+        evidence = self._tried.evidence
+        if not self._tests().touches_tests and not config.reviewer:
+            self._tried = Tried(tryout.without_runs(state, evidence))
+            return self._hold_or_land()
+        state.catch_up()
+        tried = Tryout(state, self._judge, self._tests()).run(evidence, self._may_gate_wait())
+        if isinstance(tried, Failure):
+            return tried
+        self._tried = tried
+        if config.reviewer and tried.evidence.awaits_verdict:
             return Phase.REVIEW
-        return Phase.HOLD if found.objections else Phase.GATE_AND_LAND
+        return self._hold_or_land()
+
+    def _tests(self) -> SuiteChange:
+        diff = self._state.change().diff
+        if not self._suite_change or self._suite_change.diff is not diff:
+            self._suite_change = SuiteChange(diff, self._context.config.tests)
+        return self._suite_change
+
+    def _may_gate_wait(self) -> bool:
+        """Behind other changes it is gated in the queue in any case, and then one run of the suite will do."""
+        config = self._context.config
+        if self._gate_must_come_first or config.reviewer or self._state.item.changes_tests:
+            return False
+        if config.cache:  # which a checkout keeps only after a gate that passed
+            return False
+        return not self._context.gates.turns.are_idle
+
+    def _hold_or_land(self) -> Phase:
+        return Phase.HOLD if self._tried.evidence.objections else Phase.GATE_AND_LAND
 
     def _review(self) -> Phase | Failure | Ending:
         state = self._state
         verdict = state.work.verdict
         if not verdict:
-            return self._end_for_cost() or self._call_reviewer() or Phase.REVIEW
+            return self._call_reviewer()
         if verdict.objection and verdict.ruling == Ruling.CHANGES and state.may_repair:
             return verdict.objection
-        self._evidence = self._evidence.reviewed(verdict)
-        return Phase.HOLD if self._evidence.objections else Phase.GATE_AND_LAND
+        self._tried = replace(self._tried, evidence=self._tried.evidence.reviewed(verdict))
+        return self._hold_or_land()
 
-    def _call_reviewer(self) -> Ending | None:
+    def _call_reviewer(self) -> Phase | Ending:
         state = self._state
+        ending = self._end_for_cost()
+        if ending:
+            return ending
         state.needs_agent = True
-        said = state.work.report.summary or transcript.facts(self._stable.repo, self._transcript.id).get("said", "")
-        result = self._judge.call_reviewer(state.change(), self._evidence, state.item.id, asked(state.item), said)
+        result = self._judge.call_reviewer(state.change(), state.item.id, self._brief())
         was_cut_short = result.reply.outcome in (*UNAVAILABLE, CallOutcome.STOPPED) or self._was_capped(result)
         verdict = None if was_cut_short else read_verdict(result.reply, self._context.redact)
-        state.keep(spent=state.work.spent.plus(result), verdict=verdict)
+        findings = verdict.findings if verdict else state.work.findings
+        state.keep(spent=state.work.spent.plus(result), verdict=verdict, findings=findings)
         self._transcript.check_stop()
-        return self._end.if_unavailable(result)
+        return self._end.if_unavailable(result) or Phase.REVIEW
+
+    def _brief(self) -> Brief:
+        work = self._state.work
+        return Brief(
+            asked=asked(self._state.item),
+            results=self._tried.evidence.for_reviewer,
+            said=work.report.summary or transcript.facts(self._stable.repo, self._transcript.id).get("said", ""),
+            notes=work.report.notes,
+            tests_changed=work.report.tests_changed,
+            earlier_findings=work.findings,
+        )
 
     def _hold(self) -> Failure | Ending:
         """A person is asked only about a change that passes the gate."""
         state = self._state
-        why = "running the gate, before it is held"
-        state.show(why)
-        if state.item.check:
-            failure = self._context.gates.run(state.commit(), self._transcript, state.item.check)
-        else:
-            failure = self._context.gates.result(state.commit(), self._transcript, why).failure
-        if failure:
-            return failure
-        return self._end.hold(self._evidence.objecting(self._count_objection(state.work.base, state.commit())))
+        if not self._tried.passed_code:
+            state.show("running the gate, before it is held")
+            job = GateJob(state.commit(), self._transcript, state.item.check, state.change().diff.present_paths)
+            failure = self._context.gates.verdict(job).failure
+            if failure:
+                return failure
+        return self._end.hold(self._tried.evidence.objecting(self._lost_tests(state.work.base, state.commit())))
 
-    def _count_objection(self, parent: str, commit: str) -> Failure | None:
+    def _lost_tests(self, parent: str, commit: str) -> Failure | None:
         if self._state.item.changes_tests:
             return None
-        return self._judge.count_objection(parent, commit)
+        return self._judge.lost_tests(parent, commit)
+
+    def _last_check(self, stack: Stack) -> Failure | None:
+        before = stack.parent.commit
+        added = self._tried.tests_to_come
+        if added and falls_short(self._judge.known_of(before).tests, self._judge.known_of(stack.commit).tests, added):
+            return _FALLS_SHORT
+        return self._lost_tests(before, stack.commit)
 
     def _gate_and_land(self, place: Place) -> Phase | Failure | Ending:
         state = self._state
@@ -238,8 +297,10 @@ class Round:
             landing=state.commits(),
             transcript=self._transcript,
             show=state.show,
-            trailers=self._evidence.trailers,
-            last_check=lambda stack: self._count_objection(stack.parent.commit, stack.commit),
+            trailers=self._tried.evidence.trailers,
+            own_paths=state.change().diff.present_paths,
+            passed_code=self._tried.passed_code,
+            last_check=self._last_check,
         )
         decision = place.decide(submission)
         state.gate_seconds += decision.gate_seconds
@@ -252,8 +313,12 @@ class Round:
         failure = decision.failure
         if decision.stack.conflicts:
             return self._hand_back_conflict(place, decision)
+        if failure is _FALLS_SHORT:
+            place.leave()
+            self._gate_must_come_first = True
+            return Phase.CHECK_CHANGE
         if failure and failure.step.may_be_overruled and not state.change().gets_repair(failure):
-            self._evidence = self._evidence.objecting(failure)
+            self._tried = Tried(self._tried.evidence.objecting(failure), passed_code=decision.stack.code)
             return Phase.HOLD
         return failure or Phase.CHECK_CHANGE  # with no failure, the item's check changed during the gate
 
@@ -287,6 +352,6 @@ class Round:
             return self._end.excused(failure)
         if not state.may_repair:
             return self._end.abort(failure)
-        state.show(str(failure))
+        state.show(one_line(str(failure)))
         state.keep(due=Purpose.REPAIR, attempt=work.attempt + 1, failure=failure)
         return Phase.CALL_AGENT

@@ -32,6 +32,7 @@ class RoundState:
         self.gate_seconds = 0.0
         self._outage = outage
         self._commit = ""  # of the work, once it is kept
+        self._diff = Diff(context.repo, self.work.base, self.work.tree)  # which remembers its files
 
     @property
     def item(self) -> Item:
@@ -43,14 +44,15 @@ class RoundState:
 
     def change(self) -> AgentsChange:
         work = self.work
+        if (self._diff.old, self._diff.new) != (work.base, work.tree):
+            self._diff = Diff(self.context.repo, work.base, work.tree)
         return AgentsChange(
             parent=work.base,
-            diff=Diff(self.context.repo, work.base, work.tree),
+            diff=self._diff,
             may_repair=self.may_repair,
-            old_tests_in=[] if self.item.changes_tests else [work.base],
             conflicts=work.conflicts,
             tests_changed=work.report.tests_changed,
-            wants_proof=self.context.config.proof,
+            notes=work.report.notes,
         )
 
     def report_after(self, call: JobResult) -> AgentReport:
@@ -60,7 +62,7 @@ class RoundState:
         if call.reply.outcome != CallOutcome.FINISHED:
             return work.report
         earlier = work.report if work.report.outcome == Outcome.DONE else AgentReport()
-        report = read_report(call.reply, redact)
+        report = read_report(call.reply, redact, earlier)
         words = "" if report else last_words(call.reply, redact)
         self.transcript.note(said=words)
         report = report or earlier
@@ -71,7 +73,17 @@ class RoundState:
             return replace(report, outcome=Outcome.QUESTION, question=words or report.summary)
         if work.due == Purpose.RESOLVE:
             return replace(earlier, tests_changed=report.tests_changed or earlier.tests_changed)
-        return replace(report, items=report.items or earlier.items)
+        return report
+
+    def catch_up(self) -> None:
+        """Put the work on today's stable if it merges cleanly, so that what is tested may be what lands."""
+        stable = self.context.stable
+        tip = stable.tip()
+        if stable.records.same_code(self.work.base, tip):
+            return
+        merged = stable.records.merge_code(self.work.base, tip, self.commit())
+        if not merged.conflicts and merged.tree != stable.repo.objects.tree(tip):
+            self.start_from(tip, merged.tree)
 
     def call_off_if_unwanted(self) -> None:
         """From another thread. It stops the round's agent."""

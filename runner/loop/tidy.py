@@ -12,6 +12,7 @@ from runner.workspace import orphans, transcript
 
 TRANSCRIPT_BYTES = 2**30
 CACHE_ENTRIES = 2000
+CACHE_BYTES = 2**28  # a gate's result names every test
 REMEMBERED_MERGES = 5000
 
 
@@ -19,7 +20,7 @@ def tidy(stable: Stable) -> None:
     repo = stable.repo
     expiry = retention.expiry(repo)
     retention.remove_old(transcript.folder(repo).glob("*"), expiry, most_bytes=TRANSCRIPT_BYTES)
-    retention.remove_old(repo.private.glob("cache/*"), expiry, most_files=CACHE_ENTRIES)
+    retention.remove_old(repo.private.glob("cache/*"), expiry, most_files=CACHE_ENTRIES, most_bytes=CACHE_BYTES)
     retention.remove_old(repo.private.glob(f"{merge_memory.FOLDER}/*"), expiry, most_files=REMEMBERED_MERGES)
     retention.remove_old(repo.private.glob("jobs/*.lock"), expiry)
     orphans.sweep(repo, expiry)

@@ -56,6 +56,7 @@ class Work:
     spent: Spent = field(default_factory=Spent)
     report: AgentReport = field(default_factory=AgentReport)
     verdict: Verdict | None = None  # the reviewer's, on this tree
+    findings: tuple[str, ...] = ()  # the reviewer's last, on this tree or an earlier one
     rounds_logged: int | None = None  # of the item, before this one
     agent: str = ""  # the name of the last one that worked on it
     transcript_id: str = ""  # where the output of `failure` is

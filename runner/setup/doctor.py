@@ -21,10 +21,11 @@ from runner.loop import journal, preflight, prompt
 from runner.loop.context import LoopContext
 from runner.scheduler import upkeep
 from runner.setup import damage
-from runner.setup.gate_diagnosis import DoctorWarning, diagnose, fetch_whole_clone
+from runner.setup.gate_diagnosis import DoctorWarning, diagnose, diagnose_tests, fetch_whole_clone
 from runner.stable import edits, publish
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
+from runner.testsuite.results import Results
 from runner.workspace.access import Role
 from runner.workspace.hooks import has_hook
 
@@ -58,9 +59,11 @@ def examine(repo: Repo, here: bool, quick: bool, count_workers: Callable[[Projec
         doctor.hooks,
         doctor.agent,
         doctor.gate,
-        doctor.notify,
-        doctor.scheduler,
     ]
+    yield from map(_check, looks)
+    looks = [doctor.notify, doctor.scheduler]
+    if doctor.results:
+        looks.insert(0, doctor.tests)
     if doctor.stable.project.config.queue:
         looks.append(doctor.queue)
     yield from map(_check, looks)
@@ -81,6 +84,7 @@ class _Doctor:
     here: bool
     quick: bool
     count_workers: Callable[[Project], int]
+    results: Results | None = None  # of the gate, once it has passed
 
     @cached_property
     def stable(self) -> Stable:
@@ -188,7 +192,12 @@ class _Doctor:
         preflight.check_installed(project, self.stable.base(), Role.GATE, project.config.gate)
         if self.quick:
             return f"{project.config.gate} is installed (it was not run)"
-        return diagnose(project)
+        words, self.results = diagnose(project)
+        return words
+
+    def tests(self) -> str:
+        assert self.results
+        return diagnose_tests(self.stable.project, self.results)
 
     def notify(self) -> str:
         settings = self.stable.project.config

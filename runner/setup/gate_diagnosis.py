@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.agents.failure import FailedAt, Failure
+from runner.checks import scripts
 from runner.checks.lists import FOR_EACH_STACK, first_objection
-from runner.checks.protected import Protection
 from runner.core.errors import SetupError, UaError
 from runner.core.formats.clock import span
-from runner.core.formats.text import listing
+from runner.core.formats.text import count, listing
+from runner.core.git.tracked import Tracked
 from runner.core.process.sandbox import choose
 from runner.core.process.sandbox.landlock import LANDLOCK
 from runner.core.process.sandbox.policy import Access
@@ -19,13 +20,14 @@ from runner.core.process.shell.programs import script_on_one_line
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
 from runner.loop.context import LoopContext
-from runner.loop.gates.pool import GateJob
+from runner.loop.gates.gate import GateJob
+from runner.loop.gates.results import GateResult
+from runner.setup.run_tests_trial import HOW_TO_COUNT, UNCOUNTED, files_to_break, try_run_tests
 from runner.stable.branch import Stable
+from runner.testsuite.reruns import GARBAGE
+from runner.testsuite.results import Results
 from runner.workspace.access import Limits, Role
 
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|rs|go|java|kt|scala|rb|php|c|cc|cpp|cs|swift|ex|exs|vue|svelte|dart|zig)$")
-_TEST_OR_TOOLING = re.compile(r"(^|[/_.-])(tests?|specs?|__tests__|conftest|config|setup|noxfile|build)[/_.-]|(^|/)\.")
-_GARBAGE = "BROKEN on purpose by ua doctor (((\n"
 _DENIED = re.compile(r"read-only file system|permission denied|not permitted|EROFS|EACCES", re.IGNORECASE)
 _OWN_ENVIRONMENT = (
     "give it an environment of its own, as in `setup: python3 -m venv .venv && .venv/bin/pip install -e .`"
@@ -36,40 +38,56 @@ class DoctorWarning(UaError):
     """Nothing is broken, but a person should look."""
 
 
-def diagnose(project: Project) -> str:
+def diagnose(project: Project) -> tuple[str, Results]:
+    """In words, and the tests that passed."""
     base = project.config.branches.base
     started = time.monotonic()
-    failure, transcript_id = _gate_base(project)
+    result, transcript_id = _gate_base(project)
     seconds = time.monotonic() - started
-    if failure:
-        raise _explained(project, failure, transcript_id)
+    if result.failure:
+        raise _explained(project, result.failure, transcript_id)
     passes = f"{script_on_one_line(project.config.gate)} passes on a clean checkout of {base}, in {span(seconds)}"
     broken, are_sources = _files_to_break(project)
     if _fails_when_broken(project, broken):
-        return f"{passes}, and fails when its files are broken"
+        return f"{passes}, and fails when its files are broken", result.tests
     hint = "it must run the tests on the files of its own checkout, and not on an installed copy"
     if are_sources:
         raise SetupError(f"the gate cannot fail: it passes with every source file of {base} broken", hint)
     raise DoctorWarning(f"{passes}, and also when its files are broken", hint)
 
 
-def _gate_base(project: Project) -> tuple[Failure | None, str]:
+def diagnose_tests(project: Project, results: Results) -> str:
+    """Can ua count the tests of a gate that has passed, and run only a few?"""
+    stable = Stable(project)
+    with LoopContext(stable) as context, context.gates.take() as gate:
+        transcript = context.transcript()
+        with gate.laid_out(stable.base(), transcript) as stack:
+            shown = None if scripts.setup(stack) else try_run_tests(stack)
+    transcript.note(item=stable.branches.base, result="green" if shown and shown.works else "red", summary="ua doctor")
+    if shown and not shown.works and project.config.run_tests:
+        hint = f"it must build what the tests need, and run those files; see `ua log {transcript.id}`"
+        raise SetupError(f"run_tests {shown.words}", hint)
+    if results.count is None:
+        raise DoctorWarning(UNCOUNTED, HOW_TO_COUNT)
+    known = "each known by name" if results.are_named else "known only by their number"
+    counted = f"{count(results.count, 'test')} passed, {known}"
+    if shown and shown.works:
+        return f"{counted}; a run of one file {shown.words}"
+    hint = "set `run_tests` to a command for only some files, such as `pytest {{files}}`"
+    raise DoctorWarning(f"{counted}; a change that has tests costs further runs of the whole gate", hint)
+
+
+def _gate_base(project: Project) -> tuple[GateResult, str]:
     stable = Stable(project)
     with LoopContext(stable) as context:
         transcript = context.transcript()
-        failure = context.gates.run_once(GateJob(stable.base(), transcript, needs_pin=False)).failure
-    transcript.note(item=stable.branches.base, result="red" if failure else "green", summary="ua doctor")
-    return failure, transcript.id
+        result = context.gates.run_once(GateJob(stable.base(), transcript, needs_pin=False)).result
+    transcript.note(item=stable.branches.base, result="red" if result.failure else "green", summary="ua doctor")
+    return result, transcript.id
 
 
 def _files_to_break(project: Project) -> tuple[list[str], bool]:
-    """The source files; or, if none is known for one, all that an agent may change. Tests stay whole."""
-    stable = Stable(project)
-    protection = Protection(project.config)
-    tracked = [path for path, _ in project.repo.objects.walk(stable.base())]
-    free = [path for path in tracked if not protection.covers(path) and not _TEST_OR_TOOLING.search(path)]
-    sources = [path for path in free if _SOURCE.search(path)]
-    return sources or free, bool(sources)
+    return files_to_break(project.config, Tracked(project.repo, Stable(project).base()))
 
 
 def _fails_when_broken(project: Project, paths: list[str]) -> bool:
@@ -78,7 +96,7 @@ def _fails_when_broken(project: Project, paths: list[str]) -> bool:
         transcript = context.transcript()
         with gate.laid_out(stable.base(), transcript) as stack:
             for path in paths:
-                (stack.steps.checkout.path / path).write_text(_GARBAGE)
+                (stack.steps.checkout.path / path).write_bytes(GARBAGE)
             failure = first_objection(FOR_EACH_STACK, stack)
     transcript.path.unlink()
     return failure is not None
@@ -94,7 +112,7 @@ def _explained(project: Project, failure: Failure, transcript_id: str) -> SetupE
             return SetupError(f"{fails}, as it installs into your own Python", f"{_OWN_ENVIRONMENT}; {see}")
         keys = _keys_to_set(project, failure)  # before a run outside makes the files that it could not
         outside = replace(project, config=replace(config, sandbox=replace(config.sandbox, enabled=False)))
-        if not _gate_base(outside)[0]:
+        if not _gate_base(outside)[0].failure:
             broken, are_sources = _files_to_break(outside)
             if are_sources and not _fails_when_broken(outside, broken):
                 cause = "with no sandbox it passes, but tests other files: an editable install of your checkout"

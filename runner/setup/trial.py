@@ -2,17 +2,21 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from runner.agents.failure import FailedAt, Failure
+from runner.agents.failure import Failure
 from runner.checks import scripts
 from runner.checks.inputs import StackInput
 from runner.core.formats.clock import span
+from runner.core.git.tracked import Tracked
 from runner.core.project.project import Project
 from runner.loop.gates.pool import GatePool
 from runner.setup.proposals.proposal import Proposal
+from runner.setup.run_tests_trial import HOW_TO_COUNT, UNCOUNTED, try_run_tests
 from runner.stable.branch import Stable
+from runner.testsuite import commands
 from runner.workspace.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -20,39 +24,67 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Tried:
-    proposal: Proposal  # less the side checks that failed
+    proposal: Proposal  # less the side checks that failed, and with a `run_tests` if one works
     failure: Failure | None
     transcript_id: str
 
 
 def tried(project: Project, commit: str, proposal: Proposal) -> Tried:
     first = _once(project, commit, proposal)
-    if first.failure or first.proposal == proposal:
+    if first.failure or first.proposal.checks == proposal.checks:
         return first
     log.info("once more, without what failed:")
     return _once(project, commit, first.proposal)
 
 
 def _once(project: Project, commit: str, proposal: Proposal) -> Tried:
+    run_tests = _run_tests_for(proposal, Tracked(project.repo, commit))
+    config = replace(project.config, setup=proposal.setup, gate=proposal.tests, run_tests=run_tests)
+    stable = Stable(replace(project, config=config))
     transcript = Transcript(project.repo)
-    passing = []
-    with closing(GatePool(Stable(project))) as gates, gates.take() as gate, gate.laid_out(commit, transcript) as stack:
-        failure = _run(stack, FailedAt.SETUP, proposal.setup)
+    with closing(GatePool(stable)) as gates, gates.take() as gate, gate.laid_out(commit, transcript) as stack:
+        failure = _told(proposal.setup, scripts.setup, stack)
         if not failure:
-            passing = [check for check in proposal.checks if not _run(stack, FailedAt.GATE, check.command)]
-            failure = _run(stack, FailedAt.GATE, proposal.tests)
-    if not failure and len(passing) < len(proposal.checks):
-        log.info(f"a check that fails already is left out; see why with `ua log {transcript.id}`")
-        proposal = replace(proposal, checks=tuple(passing))
+            passing = [check for check in proposal.checks if _passes(check.command, stack)]
+            failure = _told(proposal.tests, scripts.gate, stack)
+        if not failure and len(passing) < len(proposal.checks):
+            log.info(f"a check that fails already is left out; see why with `ua log {transcript.id}`")
+            proposal = replace(proposal, checks=tuple(passing))
+        elif not failure:
+            proposal = replace(proposal, run_tests=run_tests if _run_tests_works(stack) else "")
+            _warn_if_uncounted(stack)
     transcript.note(item=project.config.branches.base, result="red" if failure else "green", summary="ua init")
     return Tried(proposal, failure, transcript.id)
 
 
-def _run(stack: StackInput, at: FailedAt, script: str) -> Failure | None:
+def _run_tests_for(proposal: Proposal, tracked: Tracked) -> str:
+    return commands.derived(proposal.tests, [], tracked) or commands.derived(proposal.runner, [], tracked)
+
+
+def _run_tests_works(stack: StackInput) -> bool:
+    run_tests = stack.steps.project.config.run_tests
+    shown = try_run_tests(stack) if run_tests else None
+    if not shown:
+        return False
+    log.info(f"  $ {run_tests}")
+    log.info(f"    {shown.words}" if shown.works else f"    {shown.words}, so it is left out")
+    return shown.works
+
+
+def _warn_if_uncounted(stack: StackInput) -> None:
+    if stack.gate and stack.gate.results.count is None:
+        log.warning(f"{UNCOUNTED}; {HOW_TO_COUNT}")
+
+
+def _passes(command: str, stack: StackInput) -> bool:
+    return not _told(command, scripts.item_check, replace(stack, item_check=command))
+
+
+def _told(script: str, run: Callable[[StackInput], Failure | None], stack: StackInput) -> Failure | None:
     if not script:
         return None
     log.info(f"  $ {script}")
     started = time.monotonic()
-    failure = scripts.run(stack, at, script)
+    failure = run(stack)
     log.info(f"    {failure.cause if failure else 'passed'} ({span(time.monotonic() - started)})")
     return failure

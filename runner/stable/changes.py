@@ -1,10 +1,13 @@
 """Commits as changes: who made each, what its trailers say, and which files it writes."""
 
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from runner.core.formats.text import WORD_JOINER
 from runner.core.git.repo import Repo
 from runner.core.git.trees import Entry
 from runner.stable.records import PATHS
@@ -74,6 +77,30 @@ def own_trailers(message: str) -> dict[str, str]:
     for key, value in _TRAILER.findall(message):
         found.setdefault(key, []).append(value.replace("\n", ""))
     return {key: "\n".join(values) for key, values in found.items()}
+
+
+def words_in(message: str, key: str) -> tuple[str, ...]:
+    """The texts that were written as `Words`, with their line breaks."""
+    texts = []
+    for value in _values(message, key):
+        lines = re.split(r"\n \|(?: |$)", value, flags=re.MULTILINE)
+        texts.append("\n".join(line.replace("\n", "") for line in lines))
+    return tuple(texts)
+
+
+def data_in(message: str, key: str) -> list[object]:
+    """The values that were written as `Data`, less any that a hook has garbled."""
+    found = []
+    for value in _values(message, key):
+        with suppress(ValueError, RecursionError):
+            found.append(json.loads(value.replace("\n ", "").replace(WORD_JOINER, "")))
+    return found
+
+
+def _values(message: str, key: str) -> list[str]:
+    if f"Ua-{key}:" not in message:  # which spares a review of thousands the search
+        return []
+    return [value for found, value in _TRAILER.findall(message) if found == key]
 
 
 def trailers_of(repo: Repo, commit: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Writing the commits that go on stable, as the user's git would: their identity, signature and hook."""
 
+import json
 import logging
 import re
 import textwrap
@@ -10,7 +11,7 @@ from runner.backlog.backlog import Backlog
 from runner.backlog.item import Item
 from runner.core.errors import SetupError
 from runner.core.formats import clock, templates
-from runner.core.formats.text import WORD_JOINER, one_line
+from runner.core.formats.text import WORD_JOINER, one_line, printable
 from runner.core.git.command import GitError
 from runner.iterations import log, subjects
 from runner.stable.branch import Stable
@@ -35,6 +36,13 @@ class Words:
     """An agent's words as a trailer's value. Each text gets a trailer of its own."""
 
     texts: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Data:
+    """Values that must be read back exactly, as JSON. Each gets a trailer of its own."""
+
+    values: Sequence[object]
 
 
 @dataclass(frozen=True)
@@ -87,7 +95,7 @@ class Committer:
     def _vetted(self, subject: str, trailers: Trailers, body: str) -> str:
         """A hook that refuses an agent's words must not stop the loop, so those are then left out."""
         whole = message(subject, trailers, body)
-        plain = message(subject, {key: value for key, value in trailers.items() if not isinstance(value, Words)})
+        plain = message(subject, {key: value for key, value in trailers.items() if not isinstance(value, Words | Data)})
         try:
             return self.vet(whole)
         except SetupError:
@@ -124,11 +132,25 @@ def message(subject: str, trailers: Trailers | None = None, body: str = "") -> s
     footer = []
     for key, value in (trailers or {}).items():
         if isinstance(value, Words):
-            footer += [_wrapped(f"Ua-{key}: {_inert(one_line(text))}", indent=" ") for text in value.texts if text]
+            footer += [_as_words(key, text) for text in value.texts if text]
+        elif isinstance(value, Data):
+            footer += [_as_data(key, one) for one in value.values]
         elif value is not None:
             footer.append(f"Ua-{key}: {value}")
     paragraphs = [subject, _as_body(body), "\n".join(footer)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _as_words(key: str, text: str) -> str:
+    """A trailer goes on in lines that begin with a space. `|` marks those that are lines of the text too."""
+    first, *others = _inert(printable(text)).strip().split("\n")
+    lines = [f"Ua-{key}: {first}", *(f" | {line}" for line in others)]
+    return "\n".join(_wrapped(line, indent=" ") for line in lines)
+
+
+def _as_data(key: str, value: object) -> str:
+    line = f"Ua-{key}: {_inert(json.dumps(value, ensure_ascii=False))}"
+    return "\n ".join(re.findall(rf".{{0,{_WIDTH - 2}}}[^ ]", line))
 
 
 def _as_body(text: str) -> str:

@@ -1,14 +1,17 @@
-"""One side of a change with the other side's tests, as a tree for the gate to judge."""
+"""What a change does to the tests, and each side of it with the other side's tests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from runner.core.git import trees
 from runner.core.git.diff import ChangedFile, Diff
 from runner.core.git.trees import Entry
 from runner.testsuite import manifests
-from runner.testsuite.files import Kind, SuiteFiles, steers_other_tests
+from runner.testsuite.definitions import Definition, definitions
+from runner.testsuite.files import Kind, SuiteFiles, holds_cases
+from runner.testsuite.helpers import reaches_other_tests
 from runner.testsuite.rust_tests import Source
 
 _SYMLINK = "120000"
@@ -25,48 +28,107 @@ class _Parts:
     rust_tests: dict[ChangedFile, tuple[list[str], list[str]]] = field(default_factory=dict)  # old and new, if unlike
 
 
-class Suite:
-    def __init__(self, patterns: Sequence[str]) -> None:
+class SuiteChange:
+    def __init__(self, diff: Diff, patterns: Sequence[str] = ()) -> None:
         """`patterns`, as in .gitignore, replace the usual ones for test files."""
-        self._files = SuiteFiles(patterns)
+        self.diff = diff
+        self._parts = _parts(diff, SuiteFiles(patterns))
 
-    def holds_tests(self, path: str) -> bool:
-        """Is it, by its path alone, a test file or test configuration?"""
-        return self._files.kind_by_path(path) != Kind.CODE
+    @cached_property
+    def with_old_tests(self) -> str:
+        """The tree of the new code, with the old tests and their configuration."""
+        return _mixed(self.diff, self._parts, backwards=True)
 
-    def with_old_tests(self, diff: Diff) -> str | None:
-        """The new code with the old tests and their configuration. None if the change leaves those as they were."""
-        parts = self._parts(diff)
-        edits_files = any(not file.is_new or steers_other_tests(diff, file) for file in parts.tests)
-        edits_rust = any(not file.is_new for file in parts.rust_tests)
-        if not (edits_files or edits_rust or parts.configuration or parts.manifests):
-            return None
-        return _mixed(diff, parts, backwards=True)
+    @cached_property
+    def with_old_code(self) -> str:
+        """The tree of the old code, with the new tests and their configuration."""
+        return _mixed(self.diff, self._parts, backwards=False)
 
-    def with_new_tests(self, diff: Diff) -> str | None:
-        """The old code with the new tests and their configuration. None if the change adds or edits no test."""
-        parts = self._parts(diff)
-        old_blobs = {file.old_blob for file in parts.tests}
-        writes_files = any(not file.is_deleted and file.new_blob not in old_blobs for file in parts.tests)
-        writes_rust = any(set(new) - set(old) for old, new in parts.rust_tests.values())
-        if not (writes_files or writes_rust):
-            return None
-        return _mixed(diff, parts, backwards=False)
+    @property
+    def touches_tests(self) -> bool:
+        return self.writes_tests or self.edits_old_tests
 
-    def _parts(self, diff: Diff) -> _Parts:
-        parts = _Parts()
-        for file in diff.files:
-            kind = self._files.kind(diff, file)
-            if kind == Kind.TEST:
-                parts.tests.append(file)
-            elif kind == Kind.CONFIGURATION:
-                parts.configuration.append(file)
-            elif manifests.is_manifest(file.path):
-                _add_manifest(parts, diff, file)
-            elif file.path.endswith(".rs"):
-                parts.rust.append(file)
-        parts.rust_tests = _changed_rust_tests(diff, parts.rust)
-        return parts
+    @property
+    def writes_tests(self) -> bool:
+        """One that only moves or deletes them does not."""
+        writes_rust = any(set(new) - set(old) for old, new in self._parts.rust_tests.values())
+        return writes_rust or bool(self._written_files)
+
+    @property
+    def changes_only_tests(self) -> bool:
+        return self.with_old_code == self.diff.repo.objects.tree(self.diff.new)
+
+    @property
+    def edits_old_tests(self) -> bool:
+        edits_files = any(not file.is_new for file in self.files)
+        return edits_files or self.reaches_all_tests
+
+    @property
+    def configures_tests(self) -> bool:
+        return bool(self._parts.configuration or self._parts.manifests)
+
+    @cached_property
+    def reaches_all_tests(self) -> bool:
+        """Through their configuration or a helper."""
+        return self.configures_tests or any(reaches_other_tests(self.diff, file) for file in self._parts.tests)
+
+    @property
+    def writes_helpers(self) -> bool:
+        """Or data for tests, which may be any file's."""
+        return any(not holds_cases(file.path) for file in self._written_files)
+
+    @property
+    def files(self) -> list[ChangedFile]:
+        """All that it touches among the tests, and the Rust sources whose own tests it changes."""
+        return [*self._parts.tests, *self._parts.rust_tests]
+
+    @property
+    def paths_to_run(self) -> list[str]:
+        return [file.path for file in self.files if holds_cases(file.path) or file in self._parts.rust_tests]
+
+    @property
+    def sources(self) -> list[ChangedFile]:
+        """The files outside the tests that have new content."""
+        others = {*self._parts.tests, *self._parts.configuration}
+        return [file for file in self.diff.written if file not in others and file.new_mode != _SYMLINK]
+
+    @property
+    def written_names(self) -> set[str]:
+        """Of the tests that it adds or edits."""
+        old, new = self._definitions
+        return {definition.name for definition in set(new) - set(old)}
+
+    @property
+    def defines_more_tests(self) -> bool:
+        old, new = self._definitions
+        return len(new) > len(old)
+
+    @cached_property
+    def _definitions(self) -> tuple[list[Definition], list[Definition]]:
+        old = [found for file in self.files for found in definitions(file.path, self.diff.old_content(file))]
+        new = [found for file in self.files for found in definitions(file.path, self.diff.new_content(file))]
+        return old, new
+
+    @property
+    def _written_files(self) -> list[ChangedFile]:
+        old_blobs = {file.old_blob for file in self._parts.tests}
+        return [file for file in self._parts.tests if not file.is_deleted and file.new_blob not in old_blobs]
+
+
+def _parts(diff: Diff, suite_files: SuiteFiles) -> _Parts:
+    parts = _Parts()
+    for file in diff.files:
+        kind = suite_files.kind(diff, file)
+        if kind == Kind.TEST:
+            parts.tests.append(file)
+        elif kind == Kind.CONFIGURATION:
+            parts.configuration.append(file)
+        elif manifests.is_manifest(file.path):
+            _add_manifest(parts, diff, file)
+        elif file.path.endswith(".rs"):
+            parts.rust.append(file)
+    parts.rust_tests = _changed_rust_tests(diff, parts.rust)
+    return parts
 
 
 def _add_manifest(parts: _Parts, diff: Diff, file: ChangedFile) -> None:

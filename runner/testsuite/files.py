@@ -15,6 +15,7 @@ from runner.testsuite import manifests
 
 _SCRIPT_ENDINGS = ("js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx")
 _SCRIPT_NAMES = ("*.test", "*.spec", "*-test", "*_test", "test-*", "test", "*.test-d")
+_OTHER_ENDINGS = ("c", "cc", "cpp", "cxx", "rb", "sh")
 # A runner finds these by their names.
 _CASES = (
     "test_*.py",
@@ -30,11 +31,17 @@ _CASES = (
     *(f"{name}.{ending}" for name in _SCRIPT_NAMES for ending in _SCRIPT_ENDINGS),
     *(f"**/{folder}/**/*.{ending}" for folder in ("test", "__tests__") for ending in _SCRIPT_ENDINGS),
     *(f"/spec/**/*.{ending}" for ending in _SCRIPT_ENDINGS),
+    *(f"**/src/test/**/{name}.{ending}" for name in ("*Test", "*Tests", "Test*") for ending in ("java", "kt")),
+    *(f"*_test.{ending}" for ending in _OTHER_ENDINGS),
+    *(f"**/test*/**/test_*.{ending}" for ending in _OTHER_ENDINGS),
+    "*_spec.rb",
+    "*.bats",
 )
 _USUAL = (
     *_CASES,
     "tests/",
     "/test/",
+    "**/src/test/",
     "/e2e/",
     "/fixtures/",
     "__fixtures__/",
@@ -110,9 +117,6 @@ _NODE_SETTINGS = ("jest.config.", "vitest.config.", "vite.config.", ".mocharc")
 _SET_UP_OPTION = re.compile(
     r"""(?:(?:setupFiles\w*|globalSetup|require)["']?:\s*|--(?:require|import)[ =])(\[[^\]]*\]|\S+)"""
 )
-_GO_START_UP = re.compile(rb"\bfunc\s+(?:TestMain|init)\b|\bvar\s+_\s*=")
-# An assignment to another object's attribute. A false alarm costs only a run of the gate.
-_PATCHES = re.compile(rb"(?<!self)(?<!this)\.\w+ *+=[^=>]|\bsetattr\(|\bsys\.modules\[|\brequire\.cache\b")
 
 
 class Kind(Enum):
@@ -123,12 +127,12 @@ class Kind(Enum):
 
 class SuiteFiles:
     def __init__(self, patterns: Sequence[str]) -> None:
-        self._given = tuple(re.sub(r"^(!?)\./", r"\1/", pattern.strip()) for pattern in patterns)
+        self._given = tuple(patterns)
 
     def kind_by_path(self, path: str) -> Kind:
-        if _matches(_CONFIGURATION, path):
+        if matches(_CONFIGURATION, path):
             return Kind.CONFIGURATION
-        if _matches(self._given or _USUAL, path):
+        if matches(self._given or _USUAL, path):
             return Kind.TEST
         return Kind.CODE
 
@@ -144,16 +148,13 @@ class SuiteFiles:
         return Kind.CODE
 
 
-def steers_other_tests(diff: Diff, file: ChangedFile) -> bool:
-    """Is this new test file more than further cases? `tests/__init__.py` is, and so is one that patches the code."""
-    if not _matches(_CASES, file.path):
-        return file.path.endswith((".py", ".go", "/go.mod", "/package.json"))
-    sign = _GO_START_UP if file.path.endswith(".go") else _PATCHES
-    return bool(sign.search(diff.new_content(file)))
+def holds_cases(path: str) -> bool:
+    """Would a runner look for tests in a file of this name? The other files among the tests are helpers and data."""
+    return matches(_CASES, path)
 
 
-def _matches(patterns: tuple[str, ...], path: str) -> bool:
-    """Compiling every pattern takes 25 ms, and few of them could match any one path."""
+def matches(patterns: tuple[str, ...], path: str) -> bool:
+    """As in .gitignore. Compiling every pattern takes 25 ms, and few of them could match any one path."""
     possible = tuple(pattern for pattern in patterns if _required_text(pattern) in path)
     return _spec(possible).match_file(path)
 
@@ -176,7 +177,7 @@ def _is_among_tests(diff: Diff, path: str) -> bool:
     for folder in folders:
         names = diff.repo.objects.names(f"{diff.old}:{folder}") or diff.repo.objects.names(f"{diff.new}:{folder}")
         # Go keeps a package's tests beside its code, so they say nothing of the folder.
-        if any(_matches(_CASES, f"{folder}/{name}") and not name.endswith(".go") for name in names):
+        if any(matches(_CASES, f"{folder}/{name}") and not name.endswith(".go") for name in names):
             return True
     return False
 

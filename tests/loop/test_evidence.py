@@ -1,6 +1,7 @@
 """The checks on tests, the proof, and held changes."""
 
 import random
+import re
 import string
 
 import pytest
@@ -46,10 +47,11 @@ def test_the_proof_can_be_saved(box, project):
     assert box.json("review")[0]["proof"] is None
 
 
-def test_nothing_is_proved_by_a_gate_that_failed_already(box, project):
+@pytest.mark.parametrize(("gate", "proof"), [(shop.GATE, "passes_without"), (f"sh -c '{shop.GATE} 2>/dev/null'", None)])
+def test_nothing_is_proved_by_a_gate_that_failed_already(box, project, gate, proof):
     box.commit({"shop.py": "def add(a, b):\n    return 7\n"})
-    project("a", agent=f"sed -i 's/7/a + b/' shop.py; {shop.new_test('a', 'True')}").ua("loop")
-    assert box.json("review")[0]["proof"] is None
+    project("a", agent=f"sed -i 's/7/a + b/' shop.py; {shop.new_test('a', 'True')}", gate=gate).ua("loop")
+    assert box.json("review")[0]["proof"] == proof
 
 
 @pytest.mark.parametrize(
@@ -190,7 +192,7 @@ def test_what_no_person_may_overrule_is_not_held_behind_a_suspected_secret(box, 
 
 def test_a_hold_names_every_objection(box, project):
     project("a", agent=f"{shop.LOOSENS}; {shop.DROPS_A_TEST}; touch x.orig").ua("loop")
-    assert "held: litter, old tests, test count" in box.ua("review", "a")
+    assert re.search("held: litter: .*; old tests: .*; test count: ", box.ua("review", "a"))
 
 
 SECURE = "def add(a, b):\n    assert a >= 0\n    return a + b\n"

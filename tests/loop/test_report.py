@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 
 import pytest
@@ -248,3 +249,9 @@ def test_closing_an_item_stops_its_agent(box):
     assert "no longer ready" in box.finish(loop)
     assert box.results() == ["b done"]
     until(lambda: not box.processes())
+
+
+def test_a_questions_lines_are_kept_everywhere(box):
+    box.configure("a", agent=says(outcome="question", question="Which?\nA: a,\n   b\nB: a, b"))
+    for said in (box.ua("loop"), box.ua("status"), box.ua("review"), box.ua("backlog", "show", "a")):
+        assert re.search(r"\n( *)A: a,\n\1   b\n\1B: a, b", said), said

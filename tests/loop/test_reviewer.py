@@ -96,3 +96,59 @@ def test_it_reads_a_resolution_too(box):
     box.commit({"readme.txt": "mine\n"})
     box.ua("loop")
     assert box.calls[2:] == ["main resolve", "main review"]
+
+
+def test_it_is_not_paid_for_a_change_that_fails_the_gate(box):
+    box.commit(shop.FILES)
+    agent = f"echo 'TAX = 6' >>shop.py; {shop.new_test('tax', 'shop.TAX == 7')}"
+    box.configure("a", agent=agent, gate=shop.GATE, reviewer=reviewer(APPROVES)).ua("loop", "--max-rounds", 1)
+    assert box.calls == ["a implement", "a repair"]
+
+
+def test_its_checkout_is_set_up_once_and_keeps_nothing_else(box):
+    runs = f'ls ignored >>"$T/seen"; .git/ua-gate && touch ignored.log && {APPROVES}; ls *.log >>"$T/logs"'
+    setup = 'echo "$PWD" >>"$T/setups"; mkdir ignored; touch ignored/tool'
+    looks_first = f"! ls *.log && {{ {runs}; }}"
+    box.commit({".gitignore": "ignored/\n*.log\n"})
+    box.configure("a", "b", setup=setup, gate="test -e ignored/tool", reviewer=reviewer(looks_first)).ua("loop")
+    assert box.results() == ["a done", "b done"]
+    assert box.noted("seen") == ["tool", "tool"]
+    assert len([path for path in box.noted("setups") if "review" in path.rpartition("/checkout")[0][-9:]]) == 1
+    assert "Run the code on inputs that its tests miss" in (box.tmp / "review").read_text()
+
+
+def test_a_findings_lines_reach_the_repair_the_second_review_and_the_person(box):
+    finding = "It prints:\nSELECT a,\n       b"
+    second = says(verdict="approve", findings=[finding])
+    script = f"grep -q 2 a.txt && {second} || {says(verdict='changes', findings=[finding])}"
+    box.configure("a", agent="echo $UA_ATTEMPT >a.txt", reviewer=reviewer(script)).ua("loop")
+    assert finding in (box.tmp / "prompt").read_text()
+    assert finding in (box.tmp / "review").read_text()
+    assert box.json("review")[0]["findings"] == [finding]
+    assert "             SELECT a,\n                    b" in box.ua("review")
+    assert f"SELECT a,<br>{'&nbsp;' * 7}b" in box.ua("review", "--format", "markdown")
+
+
+@pytest.mark.parametrize("filler", ["N/A", "None."])
+def test_filler_does_not_let_it_approve_a_gutted_test(box, filler):
+    box.commit(shop.FILES)
+    agent = f"{shop.LOOSENS}; {says(summary='Multiplies.', tests_changed=filler)}"
+    box.configure("a", agent=agent, gate=shop.GATE, reviewer=reviewer(APPROVES)).ua("loop")
+    assert box.statuses() == {"a": "blocked"}
+
+
+def test_a_repair_is_shown_its_first_report_and_what_it_leaves_out_stays(box):
+    box.commit(shop.FILES)
+    first = says(summary="Multiplies.", tests_changed=True, why_tests_changed="It asks for it.", notes=["Is it wise?"])
+    agent = f"if [ $UA_ATTEMPT = 1 ]; then {shop.LOOSENS}; {first}; else touch fixed; {says(outcome='done')}; fi"
+    box.configure("a", agent=agent, gate=shop.GATE, reviewer=reviewer(f"[ -e fixed ] && {APPROVES} || {OBJECTS}"))
+    box.ua("loop")
+    prompt = (box.tmp / "prompt").read_text()
+    assert '"summary": "Multiplies."' in prompt
+    assert "Report on the whole change" in prompt
+    [change] = box.json("review")
+    assert (change["summary"], change["notes"]) == ("Multiplies.", ["Is it wise?"])
+    box.ua("review", "--html", box.tmp / "page.html")
+    for review in (box.ua("review"), box.ua("review", "--format", "markdown"), (box.tmp / "page.html").read_text()):
+        assert review.count("old tests") == 1
+        assert review.count("It asks for it.") == 1

@@ -38,7 +38,7 @@ def test_the_agent_gets_its_prompt_and_environment(box):
     assert box.show("seen.txt").startswith("1 qa/probe |")
     assert str(box.root) not in box.show("seen.txt")
     prompt = (box.tmp / "prompt").read_text()
-    for part in ("a: Do a", "Because {{gate}}", "- one\n- two", "Mind this", GATE, "AGENTS.md", ".ua/"):
+    for part in ("a: Do a", "Because {{gate}}", "1. one\n2. two", "Mind this", GATE, "AGENTS.md", ".ua/"):
         assert part in prompt
 
 

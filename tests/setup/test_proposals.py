@@ -1,8 +1,8 @@
 import pytest
 
 from runner.core.git.repo import Repo
+from runner.core.git.tracked import Tracked
 from runner.setup.proposals import proposals
-from runner.setup.proposals.proposal import Tracked
 
 VENV = "python3 -m venv .venv && .venv/bin/pip install -q"
 PYTEST = ".venv/bin/python -m pytest"

@@ -6,11 +6,11 @@ import pytest
 from runner.core.git.command import Git
 from runner.core.git.diff import Diff
 from runner.core.git.repo import Repo
-from runner.testsuite.change import Suite
+from runner.core.project import config
+from runner.testsuite.change import SuiteChange
 from runner.testsuite.files import Kind, SuiteFiles
 from runner.testsuite.rust_tests import Source
 
-USUAL = Suite([])
 PYTHON = {"calc.py": "old code", "tests/test_calc.py": "old test"}
 RUST = """\
 //! Sums.
@@ -40,12 +40,16 @@ def contents(diff, tree):
     return {path: text for path, text in found.items() if path not in ("readme.txt", ".gitignore")}
 
 
-def with_old_tests(diff, suite=USUAL):
-    return contents(diff, suite.with_old_tests(diff))
+def with_old_tests(diff, patterns=()):
+    tests = SuiteChange(diff, patterns)
+    assert tests.edits_old_tests
+    return contents(diff, tests.with_old_tests)
 
 
-def with_new_tests(diff, suite=USUAL):
-    return contents(diff, suite.with_new_tests(diff))
+def with_new_tests(diff):
+    tests = SuiteChange(diff)
+    assert tests.writes_tests
+    return contents(diff, tests.with_old_code)
 
 
 def test_each_side_gets_exactly_the_other_sides_tests(box):
@@ -58,14 +62,14 @@ def test_each_side_gets_exactly_the_other_sides_tests(box):
 
 def test_a_change_that_only_adds_tests_has_no_old_ones_to_answer_to(box):
     diff = change(box, PYTHON, {"calc.py": "new code", "tests/test_more.py": "more", "tests/data/more.json": "1"})
-    assert USUAL.with_old_tests(diff) is None
+    assert not SuiteChange(diff).edits_old_tests
     assert with_new_tests(diff) == PYTHON | {"tests/test_more.py": "more", "tests/data/more.json": "1"}
 
 
 def test_a_move_is_no_new_test(box):
     diff = change(box, PYTHON, {"tests/test_calc.py": None, "tests/calc_checks.py": "old test"})
     assert with_old_tests(diff) == PYTHON
-    assert USUAL.with_new_tests(diff) is None
+    assert not SuiteChange(diff).writes_tests
 
 
 def test_a_change_to_code_alone_starts_no_process(box, monkeypatch):
@@ -87,8 +91,8 @@ def test_a_change_to_code_alone_starts_no_process(box, monkeypatch):
     assert diff.files
     diff.repo.objects.tree("HEAD")  # starts the reader that a wake has long had
     monkeypatch.setattr(Git, "running", lambda *args: pytest.fail(f"ran git {args[1:]}"))
-    assert USUAL.with_old_tests(diff) is None
-    assert USUAL.with_new_tests(diff) is None
+    assert not SuiteChange(diff).edits_old_tests
+    assert not SuiteChange(diff).writes_tests
 
 
 def test_all_that_can_steer_the_tests_is_undone(box):
@@ -121,14 +125,16 @@ def test_all_that_can_steer_the_tests_is_undone(box):
     repo = Repo(box.root)
     for path, content in added.items():
         new = repo.objects.edit(old, {path: repo.objects.write(content.encode())})
-        assert USUAL.with_old_tests(Diff(repo, old, new)) == repo.objects.tree(old), path
+        tests = SuiteChange(Diff(repo, old, new))
+        assert tests.reaches_all_tests, path
+        assert tests.with_old_tests == repo.objects.tree(old), path
 
 
 def test_given_patterns_replace_the_usual_ones_but_not_the_configuration(box):
     before = PYTHON | {"checks/a.sh": "old", "checks/run.sh": "old"}
     diff = change(box, before, dict.fromkeys([*before, "conftest.py"], "new"))
-    suite = Suite(["./checks/*", "!run.sh"])
-    assert with_old_tests(diff, suite) == dict.fromkeys(before, "new") | {"checks/a.sh": "old"}
+    patterns = config.build({"tests": ["./checks/*", "!run.sh"]}).tests
+    assert with_old_tests(diff, patterns) == dict.fromkeys(before, "new") | {"checks/a.sh": "old"}
 
 
 @pytest.mark.parametrize(
@@ -136,12 +142,12 @@ def test_given_patterns_replace_the_usual_ones_but_not_the_configuration(box):
     ["a/tests/x.txt", "test/x.py", "a/x_test.go", "a/testdata/x", "src/x.spec.tsx", "a/x.snap", "a/conftest.py"],
 )
 def test_a_path_tells_of_tests(path):
-    assert USUAL.holds_tests(path)
+    assert SuiteFiles([]).kind_by_path(path) != Kind.CODE
 
 
 @pytest.mark.parametrize("path", ["django/test/client.py", "numpy/testing/utils.py", "src/latest.js", "package.json"])
 def test_code_is_not_taken_for_tests(path):
-    assert not USUAL.holds_tests(path)
+    assert SuiteFiles([]).kind_by_path(path) == Kind.CODE
 
 
 def test_modes_and_links_are_kept(box):
@@ -152,8 +158,8 @@ def test_modes_and_links_are_kept(box):
     box.write({"tests/link.py": None})
     box.write({"tests/link.py": "a file"})
     diff = Diff(Repo(box.root), old, box.publish())
-    assert USUAL.with_old_tests(diff) == diff.repo.objects.tree(diff.old)
-    assert USUAL.with_new_tests(diff) == diff.repo.objects.tree(diff.new)
+    assert SuiteChange(diff).with_old_tests == diff.repo.objects.tree(diff.old)
+    assert SuiteChange(diff).with_old_code == diff.repo.objects.tree(diff.new)
 
 
 @pytest.mark.parametrize(("file", "inside"), [("tests/data", "tests/data/a"), ("tests", "tests/test_a.py")])
@@ -162,8 +168,8 @@ def test_a_folder_may_become_a_file_and_back(box, file, inside):
     box.git("rm", "-q", inside)
     with_file = box.commit({file: "a file"})
     repo = Repo(box.root)
-    assert USUAL.with_old_tests(Diff(repo, with_folder, with_file)) == repo.objects.tree(with_folder)
-    assert USUAL.with_new_tests(Diff(repo, with_file, with_folder)) == repo.objects.tree(with_folder)
+    assert SuiteChange(Diff(repo, with_folder, with_file)).with_old_tests == repo.objects.tree(with_folder)
+    assert SuiteChange(Diff(repo, with_file, with_folder)).with_old_code == repo.objects.tree(with_folder)
 
 
 def test_only_the_test_keys_of_a_manifest_are_swapped(box):
@@ -233,14 +239,14 @@ def test_a_new_rust_modules_tests_are_built_without_its_code(box):
     assert mixed["src/lib.rs"] == "fn a() {}\nmod sum;\n"
     assert "fn adds()" in mixed["src/sum.rs"]
     assert "fn add(" not in mixed["src/sum.rs"]
-    assert USUAL.with_old_tests(diff) is None
+    assert not SuiteChange(diff).edits_old_tests
 
 
 def test_a_rust_file_may_move_with_its_tests(box):
     before = {"src/lib.rs": "mod a;\n", "src/a.rs": RUST}
     diff = change(box, before, {"src/lib.rs": "mod b;\n", "src/a.rs": None, "src/b.rs": RUST})
-    assert USUAL.with_old_tests(diff) is None
-    assert USUAL.with_new_tests(diff) is None
+    assert not SuiteChange(diff).edits_old_tests
+    assert not SuiteChange(diff).writes_tests
 
 
 def test_rusts_doc_examples_are_tests(box):

@@ -11,11 +11,14 @@ import pytest
 
 from runner.core.errors import Damaged
 from runner.core.git.repo import Repo
+from runner.core.project import config
 from runner.stable.diffs import FileDiff, patches, read_diffs
 from runner.views.html import render
 from runner.views.review import highlight
 from runner.views.review.diff_lines import diff_lines, file_line
 from runner.views.review.risks import flags
+
+USUAL = config.build({})
 
 POEM = "".join(f"line {number}\n" for number in range(20))
 PICTURE = b"\x89PNG\0\0\xff\n"
@@ -38,7 +41,7 @@ def listed(files):
 
 
 def terminal(files):
-    return [text for text, _ in diff_lines(files)]
+    return [text for file in files for text, _ in diff_lines(file, {})]
 
 
 def written(path, text):
@@ -52,7 +55,7 @@ def text_of(html):
 
 @pytest.fixture
 def page(tmp_path):
-    macro = '{% from "diff.html" import diff %}{% for file in files %}{{ diff(file, true) }}{% endfor %}'
+    macro = '{% from "diff.html" import diff %}{% for file in files %}{{ diff(file, true, {}) }}{% endfor %}'
     (tmp_path / "files.html").write_text(macro)
     return lambda files: render("files.html", tmp_path, files=files)
 
@@ -158,7 +161,7 @@ def test_a_binary_file_is_named_with_a_command_that_shows_it(box, page):
     assert b"+more" in shown.stdout
     assert files[0].command in terminal(files)[-1]
     assert files[0].command in page(files)
-    assert flags(files, []) == ["not shown in full: a.png"]
+    assert flags(files, [], USUAL) == ["not shown in full: a.png"]
 
 
 def test_a_huge_file_is_never_opened(box):
@@ -235,7 +238,7 @@ def test_damage_is_not_taken_for_no_change(box, lost):
     ],
 )
 def test_hidden_characters_are_flagged_unless_writing_needs_them(box, path, text, flag):
-    assert flags(changed(box, {}, {path: text}), []) == ([flag] if flag else [])
+    assert flags(changed(box, {}, {path: text}), [], USUAL) == ([flag] if flag else [])
 
 
 @pytest.mark.parametrize(
@@ -247,13 +250,13 @@ def test_hidden_characters_are_flagged_unless_writing_needs_them(box, path, text
     ],
 )
 def test_a_rename_is_judged_by_both_names(box, old, new, flag):
-    assert flags(changed(box, {old: POEM}, {old: None, new: POEM}), []) == ([flag] if flag else [])
+    assert flags(changed(box, {old: POEM}, {old: None, new: POEM}), [], USUAL) == ([flag] if flag else [])
 
 
 def test_the_projects_own_patterns_tell_its_test_files(box):
     files = changed(box, {"checks/cart.t": POEM}, {"checks/cart.t": None})
-    assert flags(files, []) == []
-    assert flags(files, [], ["*.t"]) == ["tests deleted: checks/cart.t"]
+    assert flags(files, [], USUAL) == []
+    assert flags(files, [], config.build({"tests": ["*.t"]})) == ["tests deleted: checks/cart.t"]
 
 
 def test_a_page_numbers_and_colours_both_sides(box, page):

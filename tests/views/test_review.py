@@ -1,5 +1,6 @@
 import pytest
 
+from runner.core.project import config
 from runner.stable.diffs import FileDiff
 from runner.views.review.risks import flags
 from tests.box import BREAKS, WRITES, by_item, item, says
@@ -90,6 +91,22 @@ def test_users_text_stays_text(box):
         ("tests/test_a.py", "@@\n+@pytest.mark.skip", "tests skipped: 1 new marker"),
         ("src/lib.rs", "@@\n+    #[ignore]", "tests skipped: 1 new marker"),
         ("tests/conftest.py", "@@\n+x", "gate configuration changed: tests/conftest.py"),
+        ("shop/migrations/0002.py", "@@\n+x", "a path that you flag: shop/migrations/0002.py"),
+        ("schema.sql", "@@\n+x", "a path that you flag: schema.sql"),
+        ("a.py", '@@ -1 +7 @@\n x\n+if "pytest" in sys.modules:', "code that asks whether it is under test: a.py:8"),
+        (
+            "a.ts",
+            "@@ -1 +1 @@\n+if (process.env.NODE_ENV === 'test')",
+            "code that asks whether it is under test: a.ts:1",
+        ),
+        ("a.go", "@@ -1 +1 @@\n+if testing.Testing() {", "code that asks whether it is under test: a.go:1"),
+        ("tests/test_a.py", '@@ -1 +1 @@\n+os.environ["PYTEST_CURRENT_TEST"]', None),
+        ("a.py", "@@ -1 +1 @@\n+def tax():\n+    raise NotImplementedError", "a stub: a.py:2"),
+        ("a.rs", "@@ -1 +1 @@\n+    todo!()", "a stub: a.rs:1"),
+        ("a.js", '@@ -1 +1 @@\n+throw new Error("Not implemented");', "a stub: a.js:1"),
+        ("a.py", "@@ -1 +1 @@\n+@abstractmethod\n+def tax():\n+    raise NotImplementedError", None),
+        ("a.py", '@@ -1 +1 @@\n+    raise NotImplementedError("only GET can be cached")', None),
+        ("a.rs", "@@ -1 +1 @@\n-todo!()\n+    todo!()", None),
         ("check.sh", "@@\n+x", "gate configuration changed: check.sh"),
         ("web/package-lock.json", "@@\n+x", "dependencies or settings changed: web/package-lock.json"),
         ("a.py", "@@" + "\n+x" * 801, "very large diff: 801 lines in 1 file"),
@@ -97,7 +114,8 @@ def test_users_text_stays_text(box):
     ],
 )
 def test_risks_are_flagged(path, hunks, flag):
-    assert flags([FileDiff(path, False, False, hunks)], ["/check.sh"]) == ([flag] if flag else [])
+    settings = config.build({"flag": ["migrations/", "./schema.sql"]})
+    assert flags([FileDiff(path, False, False, hunks)], ["/check.sh"], settings) == ([flag] if flag else [])
 
 
 def test_a_deleted_test_file_is_flagged_and_a_moved_one_is_not(box):

@@ -167,5 +167,6 @@ AIDER = Preset(
     check_opening=_check_opening,
     sequel=_apply_dropped_edits,
     synonyms={"--edit-format": "--chat-mode", "--architect": "--chat-mode"},
+    runs_commands=False,
     litter=[".aider*"],
 )

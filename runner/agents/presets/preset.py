@@ -101,6 +101,7 @@ class Preset:
     no_login: str = ""  # what it prints in place of any event, when it has no login
     no_model: str = ""  # what it logs of an unknown model, where its events do not say
     sequel: Callable[[CallRequest, str], Sequence[str]] = lambda request, stdout: ()  # arguments of a second run
+    runs_commands: bool = True  # and sees their output
     litter: Sequence[str] = ()  # patterns of the files that it leaves about
     synonyms: Mapping[str, str] = field(default_factory=dict)  # options that take the place of one of its own
 

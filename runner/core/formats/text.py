@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterable
 
@@ -43,6 +44,29 @@ def escaped(text: str) -> str:
     text = _MARKUP.sub(r"\\\1", text)
     text = _MENTION.sub(r"\1" + WORD_JOINER, text)
     return text.replace("<", "&lt;")
+
+
+def escaped_lines(text: str) -> str:
+    """As `escaped`, with its line breaks and their indentation kept. It stays one line of Markdown."""
+    lines = printable(text).strip("\n").expandtabs(4).split("\n")
+    if len(lines) == 1:
+        return escaped(text)
+    return "<br>".join(map(_escaped_with_spaces, lines))
+
+
+def _escaped_with_spaces(line: str) -> str:
+    pieces = re.split(r"(^ +| {2,})", line.rstrip())
+    return "".join("&nbsp;" * len(piece) if piece.isspace() else escaped(piece) for piece in pieces)
+
+
+def wrapped(text: str, width: int, first: str = "", indent: str = "") -> list[str]:
+    """For a terminal, with its own line breaks kept. `first` leads the first line, and a width of 0 wraps nothing."""
+    lines: list[str] = []
+    for line in printable(text).strip("\n").expandtabs(4).split("\n"):
+        margin = indent if lines else first
+        pieces = textwrap.wrap(line, width, initial_indent=margin, subsequent_indent=indent) if width else []
+        lines += pieces or [(margin + line).rstrip()]
+    return lines
 
 
 def fenced(text: str) -> str:

@@ -1,11 +1,14 @@
 """The gate: `setup` and the user's check, run on a commit as they would run on a fresh clone."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from runner.checks import scripts
 from runner.checks.inputs import StackInput
-from runner.checks.lists import FOR_EACH_STACK, first_objection
+from runner.checks.lists import AFTER_SETUP, first_objection
+from runner.checks.small_runs import Observed, SmallRuns
 from runner.core import disk
 from runner.core.errors import SetupError
 from runner.core.git.repo import Move
@@ -13,12 +16,32 @@ from runner.core.project.config import RECORD
 from runner.loop.gates.results import GateResult
 from runner.loop.refs import GATING
 from runner.stable.branch import Stable
-from runner.testsuite import counts
+from runner.testsuite.change import SuiteChange
+from runner.testsuite.reruns import Reruns
+from runner.testsuite.results import Results
+from runner.workspace import steps
 from runner.workspace.checkout import Checkout
 from runner.workspace.git_folder import Head
 from runner.workspace.hooks import run_hooks
-from runner.workspace.steps import job
 from runner.workspace.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class GateJob:
+    commit: str
+    transcript: Transcript
+    item_check: str = ""
+    own_paths: tuple[str, ...] = ()  # that an agent wrote, and that the gate must leave as they are
+    needs_pin: bool = True  # unless a ref holds the commit
+    tests: SuiteChange | None = None  # whose small runs follow a gate that has passed
+    gate_may_wait: bool = False  # for the queue, if the small runs work without it
+
+
+@dataclass(frozen=True)
+class JobOutcome:
+    result: GateResult | None  # None if the gate was left to the queue
+    seconds: float  # of `setup`, the gate and the item's check
+    observed: Observed | None = None
 
 
 class Gate:
@@ -32,24 +55,35 @@ class Gate:
         self._cache_is_good = checkout.note("passed")  # exists only between a gate that passed and the next one
         self._holds_good_code = False
 
-    def run(
-        self, commit: str, transcript: Transcript, item_check: str = "", on_cpu: Callable[[float], None] | None = None
-    ) -> GateResult:
-        with self.laid_out(commit, transcript, item_check) as stack:
-            stack.steps.on_cpu = on_cpu
-            failure = first_objection(FOR_EACH_STACK, stack)
+    def run(self, job: GateJob, on_cpu: Callable[[float], None] | None = None) -> JobOutcome:
+        started = time.monotonic()
+        with self.laid_out(job.commit, job.transcript) as stack:
+            stack.item_check = job.item_check
+            stack.own_paths = job.own_paths
+            stack.steps.on_cpu = None if job.gate_may_wait else on_cpu
+            failure = scripts.setup(stack)
+            seconds = time.monotonic() - started
+            reruns = Reruns(stack.steps, job.commit)
+            if job.tests and job.gate_may_wait and not failure:
+                observed = SmallRuns(reruns, job.tests, seconds).before_gate()
+                if observed:
+                    return JobOutcome(None, seconds, observed)
+            failure = failure or first_objection(AFTER_SETUP, stack)
+            seconds = time.monotonic() - started
+            result = GateResult(failure, stack.gate.results if stack.gate else Results())
             if failure:
                 disk.check_room(self._stable.repo, failure.output)  # before the job's temporary files go
-        if not failure:
-            self._trust_checkout()
-        return GateResult(failure, counts.passed(str(stack.printed)))
+                return JobOutcome(result, seconds)
+            observed = _small_runs(job, stack, reruns, seconds)
+        self._trust_checkout()
+        return JobOutcome(result, seconds, observed)
 
     def pin(self, commit: str) -> None:
         """`git gc --prune=now` would remove a commit that no ref holds."""
         self._stable.repo.move([Move(f"{GATING}/{self._checkout.name}", commit)])
 
     @contextmanager
-    def laid_out(self, commit: str, transcript: Transcript, item_check: str = "") -> Iterator[StackInput]:
+    def laid_out(self, commit: str, transcript: Transcript) -> Iterator[StackInput]:
         """A job in a checkout that holds `commit`, the paths under `cache`, and nothing else."""
         stable = self._stable
         keep = self._config.cache if self._cache_is_good.exists() else ()
@@ -61,17 +95,17 @@ class Gate:
         branches = {stable.branches.base: stable.base(), RECORD: stable.tip()}
         origin = stable.repo.settings.get(f"remote.{self._config.remote}.url", "")  # some linters read it
         self._checkout.show(Head(commit, other_branches=branches, origin=origin))
-        with job(stable.project, self._checkout, transcript.of_worker(self._number)) as steps:
-            yield StackInput(steps, commit, item_check)
+        with steps.job(stable.project, self._checkout, transcript.of_worker(self._number)) as job_steps:
+            yield StackInput(job_steps, commit)
 
     def vetted(self, message: str, transcript: Transcript) -> str:
         """The message as the user's commit-msg hook leaves it."""
         if not self._holds_good_code:  # the hook may need what `setup` installs, and must not run a failed change
             self._set_up_stable(transcript)
-        with job(self._stable.project, self._checkout, transcript.of_worker(self._number)) as steps:
-            file = steps.folders.temp / "COMMIT_EDITMSG"
+        with steps.job(self._stable.project, self._checkout, transcript.of_worker(self._number)) as job_steps:
+            file = job_steps.folders.temp / "COMMIT_EDITMSG"
             file.write_text(message, encoding="utf-8", errors="replace")
-            refusal = run_hooks(steps, "commit-msg", str(file))
+            refusal = run_hooks(job_steps, "commit-msg", str(file))
             vetted = "" if file.is_symlink() else file.read_text(encoding="utf-8", errors="replace")
         subject = message.partition("\n")[0]
         if refusal or not vetted:
@@ -90,6 +124,16 @@ class Gate:
     def _trust_checkout(self) -> None:
         self._cache_is_good.touch()
         self._holds_good_code = True
+
+
+def _small_runs(job: GateJob, stack: StackInput, reruns: Reruns, seconds: float) -> Observed | None:
+    if not job.tests:
+        return None
+    assert stack.gate
+    stack.steps.on_cpu = None
+    observed = SmallRuns(reruns, job.tests, seconds).after_gate(stack.gate)
+    reruns.restore()  # the commit-msg hook runs here next
+    return observed
 
 
 def _how_to_fix(subject: str) -> str:

@@ -1,39 +1,42 @@
 """Gate runs, each in its turn and in a checkout of its own. A failure counts once it has repeated alone."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from runner.agents.failure import FailedAt, Failure
-from runner.loop.gates.gate import Gate
+from runner.loop.gates.gate import Gate, GateJob, JobOutcome
 from runner.loop.gates.results import GateResult, GateResults
 from runner.loop.gates.turns import Company, Turn, Turns
 from runner.loop.gates.window import Window
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
+from runner.testsuite.results import Results
 from runner.workspace.checkout import claim, claim_number
 from runner.workspace.hooks import has_hook
 from runner.workspace.transcript import Transcript
 
-_UNWANTED = Failure(FailedAt.GATE, "was stopped")
-
-
-@dataclass(frozen=True)
-class GateJob:
-    commit: str
-    transcript: Transcript
-    item_check: str = ""
-    needs_pin: bool = True  # unless a ref holds the commit
+_UNWANTED = JobOutcome(GateResult(Failure(FailedAt.GATE, "was stopped"), Results()), seconds=0)
 
 
 @dataclass(frozen=True)
 class GateRun:
-    failure: Failure | None
+    outcome: JobOutcome
     turn: Turn
     seconds: float = 0  # of this run and those that it confirms, less the waits for a turn
-    tests: int | None = None
     is_flaky: bool = False
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.outcome.result.failure if self.outcome.result else None
+
+    @property
+    def result(self) -> GateResult:
+        """Of a job that had to run the gate."""
+        assert self.outcome.result
+        return self.outcome.result
 
 
 class GatePool:
@@ -49,39 +52,37 @@ class GatePool:
         self._free: list[Gate] = []
         self._claims = ExitStack()
         self._lock = threading.Lock()
+        self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)  # by code
 
     def run(self, commit: str, transcript: Transcript, item_check: str = "") -> Failure | None:
         """None means that it passed."""
         job = GateJob(commit, transcript, item_check)
-        return self.confirmed(job, self.run_once(job)).failure
+        with self._one_at_a_time(commit):
+            return self.verdict(job).failure
 
     def result(self, commit: str, transcript: Transcript, why: str, must_be_fresh: bool = False) -> GateResult:
         """What is known of a commit, or else what the gate says now. `why` tells the transcript's reader."""
-        known = self.results.known(commit)
-        if known and (known.is_fresh or not must_be_fresh):
-            return known
-        transcript.write(why)
-        job = GateJob(commit, transcript)
-        run = self.confirmed(job, self.run_once(job))
-        return GateResult(run.failure, run.tests)
+        with self._one_at_a_time(commit):
+            known = self.results.known(commit)
+            if known and (known.is_fresh or not must_be_fresh):
+                return known
+            transcript.write(why)
+            return self.verdict(GateJob(commit, transcript)).result
 
-    def expected_failure(self, commit: str, transcript: Transcript, why: str) -> Failure | None:
-        """Nobody is blamed for this one, so its second run waits to be alone only if others may have disturbed it."""
+    def expected_failure(self, commit: str, transcript: Transcript, why: str, runs: int) -> GateResult:
+        """The first pass, or the last failure. Nobody is blamed for it, so it never waits to be alone."""
         known = self.results.known(commit)
         if known:
-            return known.failure
-        transcript.write(why)
-        job = GateJob(commit, transcript)
-        run = self.run_once(job)
-        if not run.failure:
-            return None
-        if self.turns.may_be_false(run.turn):
-            return self.confirmed(job, run).failure
-        transcript.write("running it again, to be sure of the failure")
-        again = self.run_once(job)
-        if not again.failure:
-            self.turns.passed_after(run.turn)
-        return again.failure
+            return known
+        for _ in range(runs):
+            transcript.write(why)
+            run = self.run_once(GateJob(commit, transcript))
+            if not run.failure:
+                break
+        return run.result
+
+    def verdict(self, job: GateJob) -> GateRun:
+        return self.confirmed(job, self.run_once(job))
 
     def run_once(self, job: GateJob, company: Company = Company.ANY) -> GateRun:
         transcript = job.transcript
@@ -92,11 +93,12 @@ class GatePool:
             with self.take() as gate:
                 if job.needs_pin:
                     gate.pin(job.commit)
-                result = gate.run(job.commit, transcript, job.item_check, self._cpu_listener(turn))
-            turn.passed = not result.failure
-            if turn.passed:
-                self.results.record(job.commit, result)
-        return GateRun(result.failure, turn, turn.ended_at - turn.started_at, result.tests)
+                outcome = gate.run(job, self._cpu_listener(turn))
+            if outcome.result:
+                turn.passed = not outcome.result.failure
+            if outcome.result and turn.passed:
+                self.results.record(job.commit, outcome.result)
+        return GateRun(outcome, turn, outcome.seconds)
 
     def confirmed(self, job: GateJob, first: GateRun) -> GateRun:
         """The verdict on a tree, given its first run."""
@@ -107,12 +109,12 @@ class GatePool:
             if company == Company.NONE and not self.turns.may_be_false(run.turn):
                 break
             job.transcript.write("running it again, alone, to be sure of the failure")
-            again = self.run_once(job, company)
+            again = self.run_once(replace(job, gate_may_wait=False), company)
             run = replace(again, seconds=run.seconds + again.seconds, is_flaky=not again.failure)
             if run.is_flaky:
                 self.turns.passed_after(first.turn)
         if run.failure and run.failure.step != FailedAt.CHECK and not job.transcript.cancel.is_set():
-            self.results.record(job.commit, GateResult(run.failure, run.tests))
+            self.results.record(job.commit, run.result)
         return run
 
     @contextmanager
@@ -138,6 +140,12 @@ class GatePool:
 
     def close(self) -> None:
         self._claims.close()
+
+    def _one_at_a_time(self, commit: str) -> threading.Lock:
+        """Several rounds may want to know about stable at once, and one run tells them all."""
+        code = self._stable.records.code(commit)
+        with self._lock:
+            return self._asking[code]
 
     def _new_gate(self) -> Gate:
         repo = self._stable.repo

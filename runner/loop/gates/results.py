@@ -1,7 +1,9 @@
-"""What is known of the gate on a tree of code: whether it passed, and how many tests did."""
+"""What is known of the gate on a tree of code: whether it passed, and which tests did."""
 
 from dataclasses import dataclass
 from functools import lru_cache
+
+import msgspec
 
 from runner.agents.failure import Failure
 from runner.core.cache import CacheEntry
@@ -10,6 +12,7 @@ from runner.iterations.log import DONE
 from runner.stable.branch import Stable
 from runner.stable.changes import trailers_of
 from runner.stable.committer import Trailers
+from runner.testsuite.results import Results, Run
 
 NO_COUNT = "none"
 TESTS_BEFORE = "Tests-Before"
@@ -19,8 +22,12 @@ TESTS_AFTER = "Tests-After"
 @dataclass(frozen=True)
 class GateResult:
     failure: Failure | None
-    tests: int | None  # that passed; None if the gate prints no count
+    tests: Results
     is_fresh: bool = True  # from this process. An older one may come from a machine that runs other tests
+
+    @property
+    def run(self) -> Run:
+        return Run(not self.failure, self.tests, self.failure.output if self.failure else "")
 
 
 class GateResults:
@@ -28,26 +35,33 @@ class GateResults:
         self._stable = stable
         self._config = stable.project.config
         self._code = lru_cache(maxsize=256)(stable.records.code)
-        self._fresh: dict[str, GateResult] = {}  # by code
+        self._failed: dict[str, GateResult] = {}  # by code, in this process
+        self._passed: set[str] = set()  # the same; their results are large, and stay on disk
 
     def record(self, commit: str, result: GateResult) -> None:
         code = self._code(commit)
-        self._fresh[code] = result
-        if not result.failure:
-            self._entry(code).write(_as_text(result.tests).encode())
+        if result.failure:
+            self._failed[code] = result
+            return
+        self._entry(code).write(msgspec.json.encode(result.tests))
+        self._passed.add(code)
+        self._failed.pop(code, None)
 
     def known(self, commit: str) -> GateResult | None:
         code = self._code(commit)
-        if code in self._fresh:
-            return self._fresh[code]
-        text = (self._entry(code).read() or b"").decode() or self._from_last_landing(code)
+        if code in self._failed:
+            return self._failed[code]
+        stored = self._entry(code).read()
+        if stored:
+            return GateResult(None, msgspec.json.decode(stored, type=Results), is_fresh=code in self._passed)
+        text = self._from_last_landing(code)
         if text == NO_COUNT or text.isdecimal():
-            return GateResult(None, None if text == NO_COUNT else int(text), is_fresh=False)
+            return GateResult(None, Results(count=None if text == NO_COUNT else int(text)), is_fresh=False)
         return None
 
     def trailers(self, parent: str, commit: str) -> Trailers:
         results = {TESTS_BEFORE: self.known(parent), TESTS_AFTER: self.known(commit)}
-        return {key: _as_text(result.tests) for key, result in results.items() if result}
+        return {key: _as_text(result.tests.count) for key, result in results.items() if result}
 
     def _from_last_landing(self, code: str) -> str:
         """All that a fresh clone knows."""
@@ -60,7 +74,7 @@ class GateResults:
         return ""
 
     def _entry(self, code: str) -> CacheEntry:
-        name = f"tests-{digest(code, self._config.gate, self._config.setup)}"
+        name = f"results-{digest(code, self._config.gate, self._config.setup)}"
         return CacheEntry(self._stable.repo.private / "cache" / name)
 
 

@@ -31,7 +31,7 @@ class Turn:
     ended_at: float = 0
     met_gates: bool = False
     met_agents: bool = False
-    passed: bool = False
+    passed: bool | None = None  # None if it ran only some tests, and not the gate
 
     def ran_beside(self, other: "Turn") -> bool:
         """For most of the time of both."""
@@ -79,6 +79,10 @@ class Turns:
             with self._changed:
                 self._agents -= 1
                 self._changed.notify_all()
+
+    @property
+    def are_idle(self) -> bool:
+        return not self._running and not self._waiting
 
     def may_be_false(self, failed: Turn) -> bool:
         """Is there a reason to think that this failure is not the tree's own?"""
@@ -149,6 +153,6 @@ class Turns:
             if turn.passed:
                 self._passed_together += any(turn.ran_beside(other) for other in self._passed)
                 self._passed.append(turn)
-            elif turn.company == Company.ANY and self.window.adapts:
+            elif turn.passed is False and turn.company == Company.ANY and self.window.adapts:
                 self._hold_until = turn.ended_at + _TIME_TO_ACT
             self._changed.notify_all()

@@ -13,13 +13,14 @@ from runner.core.errors import Damaged
 from runner.core.formats.text import listing, one_line
 from runner.core.git import securing
 from runner.core.git.command import GitError
-from runner.loop.gates.pool import GateJob, GatePool, GateRun
+from runner.loop.evidence import FLAKY
+from runner.loop.gates.gate import GateJob
+from runner.loop.gates.pool import GatePool, GateRun
 from runner.loop.landing.entries import Change, Entry, EntryState, Parent, Stack
 from runner.loop.landing.plan import Action, Confirm, Land, Refuse, Restack, StartGate, StopGate, Unstack, next_action
 from runner.loop.landing.submission import Decision, Gated, Submission
 from runner.stable.branch import Stable
 
-FLAKY = "Flaky"  # the trailer
 _MOST_GATES = 256
 
 
@@ -172,6 +173,8 @@ class LandingQueue:
         submission = pending.submission
         if entry.stack.code == entry.stack.parent.code:
             failure = submission.landing.failure_if_empty
+        elif entry.stack.code == submission.passed_code:
+            failure = None
         else:
             failure = self._run_gate(entry.stack, pending, is_confirming=entry.state == EntryState.CONFIRMING)
         with self._changing():
@@ -181,7 +184,8 @@ class LandingQueue:
     def _run_gate(self, stack: Stack, pending: _Pending, is_confirming: bool) -> Failure | None:
         submission = pending.submission
         transcript = replace(submission.transcript, cancel=pending.stop_gate)
-        job = GateJob(stack.commit, transcript, submission.landing.item_check, stack.commit != submission.change.commit)
+        needs_pin = stack.commit != submission.change.commit
+        job = GateJob(stack.commit, transcript, submission.landing.item_check, submission.own_paths, needs_pin)
         if is_confirming and pending.last_run:
             submission.show("the gate failed; running it again, alone")
             run = self._gates.confirmed(job, replace(pending.last_run, seconds=0))

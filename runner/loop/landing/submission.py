@@ -40,6 +40,8 @@ class Submission:
     transcript: Transcript
     show: Callable[[str], None]  # tells the user what is being done with it
     trailers: Trailers = field(default_factory=dict)
+    own_paths: tuple[str, ...] = ()  # that an agent wrote, and that the gate must leave as they are
+    passed_code: str = ""  # that has just passed the gate, and need not do so again
     last_check: Callable[[Stack], Failure | None] = lambda stack: None  # once it has passed, and is at the head
 
 

@@ -1,6 +1,7 @@
 """How one file changed."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +19,7 @@ _KINDS = {
     SUBMODULE: "a submodule",
 }
 _SHORT_ID = 12
+_HEADER = re.compile(r"@@ -\S+ \+(\d+)")
 # A last line with no newline says nothing of line endings.
 _REMOVED_LINE = re.compile(r"\n-.*$(?!\n\\)", re.MULTILINE)
 _ADDED_LINE = re.compile(r"\n\+.*$(?!\n\\)", re.MULTILINE)
@@ -48,6 +50,21 @@ class FileDiff:
     @cached_property
     def removed(self) -> int:
         return self.hunks.count("\n-") + self.cut_removed
+
+    @property
+    def numbered_lines(self) -> Iterator[tuple[int | None, str]]:
+        """Each line of the hunks, with its number in the new file if it is an added one."""
+        number = 0
+        for line in self.hunks.split("\n"):
+            header = _HEADER.match(line)
+            if header:
+                number = int(header[1])
+            yield (number if line.startswith("+") else None), line
+            number += line.startswith(("+", " "))
+
+    @property
+    def added_lines(self) -> dict[int, str]:
+        return {number: line[1:] for number, line in self.numbered_lines if number}
 
     @property
     def name(self) -> str:

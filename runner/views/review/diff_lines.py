@@ -1,6 +1,6 @@
 """Diffs for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from runner.stable.diffs import FileDiff, visible
 
@@ -17,14 +17,16 @@ def file_line(file: FileDiff) -> str:
     return " ".join(parts)
 
 
-def diff_lines(files: Sequence[FileDiff]) -> list[tuple[str, str]]:
-    """Each line with its style. A blank line comes before each file."""
-    lines = []
-    for file in files:
-        lines += [("", ""), (file_line(file), "bold")]
-        for line in visible(file.hunks).split("\n"):
-            if line:
-                lines.append((line, _STYLES.get(line[0], "")))
-        if not file.is_complete:
-            lines.append((f"To see all of it: {file.command}", "yellow"))
+def diff_lines(file: FileDiff, remarks: Mapping[int, str]) -> list[tuple[str, str]]:
+    """Each line with its style, after a blank one. `remarks` go under the added lines of those numbers."""
+    lines = [("", ""), (file_line(file), "bold")]
+    left = dict(remarks)
+    for number, line in file.numbered_lines:
+        if line:
+            lines.append((visible(line), _STYLES.get(line[0], "")))
+        if number in left:
+            lines.append((f"! ^ {left.pop(number)}", "yellow"))
+    lines += [(f"! line {number}: {remark}", "yellow") for number, remark in left.items()]
+    if not file.is_complete:
+        lines.append((f"To see all of it: {file.command}", "yellow"))
     return lines

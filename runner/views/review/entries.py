@@ -1,22 +1,26 @@
 """One change, as a reviewer sees it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
+from runner.checks.criteria import Criterion
 from runner.checks.proof import Proof
 from runner.checks.protected import gate_files
 from runner.checks.reviewer import Ruling
 from runner.core.formats import clock
 from runner.core.formats.text import count, listing
-from runner.loop.gates.results import TESTS_AFTER, TESTS_BEFORE
-from runner.loop.landing.queue import FLAKY
+from runner.loop.evidence import Evidence, evidence_of
+from runner.loop.gates.results import NO_COUNT, TESTS_AFTER, TESTS_BEFORE
 from runner.stable.branch import Stable
-from runner.stable.changes import CommittedChange
+from runner.stable.changes import CommittedChange, words_in
 from runner.stable.diffs import FileDiff, read_diffs
 from runner.stable.pending import ChangeKind, PendingChange
-from runner.views.review.risks import evidence_flags, fails_old_tests, flags
+from runner.testsuite.mutants import Fault
+from runner.views.review import coverage
+from runner.views.review.risks import evidence_flags, flags, reasons_to_hold
 from runner.workspace import transcript
 
 CONTEXT = 3  # lines around a hunk
@@ -30,7 +34,9 @@ class ReviewedChange:
     why: list[str]
     acceptance: list[str]
     gate: str  # what is known of the gate on it
-    flags: list[str]
+    evidence: Evidence
+    reasons_to_hold: list[str]
+    other_flags: list[str]
     said: str = ""  # the last words of an agent that gave no report; for this machine only
 
     @property
@@ -45,12 +51,23 @@ class ReviewedChange:
     def change(self) -> CommittedChange:
         return self.source.change
 
+    @property
+    def flags(self) -> list[str]:
+        return [*self.reasons_to_hold, *self.other_flags]
+
+    @property
+    def less_why_held(self) -> "ReviewedChange":
+        """For beside the item's own words on why it is held."""
+        verdict = self.evidence.verdict
+        evidence = replace(self.evidence, verdict=None) if verdict and verdict.objection else self.evidence
+        return replace(self, evidence=evidence, reasons_to_hold=[])
+
     @cached_property
-    def risk(self) -> tuple[int, bool, bool, int]:
+    def risk(self) -> tuple[int, bool, bool, bool, int]:
         """Higher is to be read sooner."""
         has_weakened_tests = any(key in self.change.trailers for key in ("Held-For", "Tests-Changed"))
         weight = len(self.flags) + 2 * has_weakened_tests + (self.kind == ChangeKind.RESOLUTION)
-        return weight, bool(self.findings), self.proof != Proof.PROVED, self.added + self.removed
+        return weight, bool(self.findings), self.proof != Proof.PROVED, bool(self.missed), self.added + self.removed
 
     @property
     def name(self) -> str:
@@ -67,13 +84,25 @@ class ReviewedChange:
     @property
     def summary(self) -> str:
         if self.kind == ChangeKind.RESOLUTION:
-            return self.change.trailers.get("Resolution", "")
+            return "\n".join(words_in(self.change.message, "Resolution"))
         return self.change.body
 
     @property
     def proof(self) -> Proof | None:
-        value = self.change.trailers.get("Proof")
-        return Proof(value) if value in list(Proof) else None
+        return self.evidence.proof
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        return coverage.criteria(self.acceptance, self.evidence.criteria)
+
+    @cached_property
+    def missed(self) -> list[Fault]:
+        faults = [coverage.placed(fault, self.files) for fault in self.evidence.mutants.missed]
+        return sorted(faults, key=attrgetter("path", "line"))
+
+    def missed_in(self, file: FileDiff) -> dict[int, str]:
+        """What to say at each line."""
+        return {fault.line: coverage.at_its_line(fault) for fault in self.missed if fault.path == file.path}
 
     @property
     def tests(self) -> dict[str, int | None]:
@@ -82,23 +111,25 @@ class ReviewedChange:
 
     @property
     def findings(self) -> list[str]:
-        return self.change.trailers.get("Finding", "").splitlines()
+        return list(self.evidence.verdict.findings) if self.evidence.verdict else []
 
     @property
-    def evidence(self) -> list[str]:
-        evidence = []
-        if fails_old_tests(self.change.trailers):
-            evidence.append("fails the old tests")
-        if self.proof:
-            evidence.append(self.proof.in_words)
+    def results(self) -> list[str]:
+        """What the checks found, less all that a flag says."""
+        results = []
+        mutants = self.evidence.mutants
+        if self.proof and not self.proof.is_flagged:
+            results.append(self.proof.in_words)
+        if mutants.caught:
+            results.append(f"caught {mutants.caught} of {count(mutants.tried, 'planted fault')}")
         before, after = self.tests.values()
-        if before is not None and after is not None:
-            evidence.append(f"tests {before:,} → {after:,}")
-        if self.change.trailers.get("Review") == Ruling.APPROVE:
-            evidence.append("the reviewer approved")
-        if FLAKY in self.change.trailers:
-            evidence.append("the gate failed on it, and then passed alone")
-        return evidence
+        if before is not None and after is not None and after >= before:
+            results.append(f"tests {before:,} → {after:,}")
+        if self.change.trailers.get(TESTS_AFTER) == NO_COUNT:
+            results.append("ua cannot count this gate's tests")
+        if self.evidence.verdict and self.evidence.verdict.ruling == Ruling.APPROVE:
+            results.append("the reviewer approved")
+        return results
 
     @property
     def facts(self) -> list[str]:
@@ -147,6 +178,13 @@ class ReviewedChange:
             "proof": self.proof,
             "tests": self.tests,
             "findings": self.findings,
+            "mutants": {
+                "tried": self.evidence.mutants.tried,
+                "caught": self.evidence.mutants.caught,
+                "missed": [{"path": fault.path, "line": fault.line, "change": fault.change} for fault in self.missed],
+            },
+            "criteria": [asdict(criterion) for criterion in self.criteria],
+            "notes": list(self.evidence.notes),
         }
 
 
@@ -160,6 +198,7 @@ def reviewed(stable: Stable, changes: Sequence[PendingChange], context: int) -> 
         change = source.change
         item = items.get(source.item_id or "")
         reason = change.trailers.get("Reason")
+        evidence = evidence_of(change)
         entry = ReviewedChange(
             source=source,
             files=files,
@@ -167,10 +206,12 @@ def reviewed(stable: Stable, changes: Sequence[PendingChange], context: int) -> 
             why=item.texts("motivation") if item else list(filter(None, [reason])),
             acceptance=item.texts("acceptance") if item else [],
             gate=_gate_remark(stable, change),
-            flags=[
-                *evidence_flags(change.trailers),
+            evidence=evidence,
+            reasons_to_hold=reasons_to_hold(evidence, change.trailers),
+            other_flags=[
+                *evidence_flags(evidence),
                 *_conflict_flags(stable, source),
-                *flags(files, gate_paths, stable.project.config.tests),
+                *flags(files, gate_paths, stable.project.config),
             ],
             said=_said(stable, change),
         )

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -74,7 +74,8 @@ def time_limit() -> Iterator[None]:
         _deadline.reset(earlier)
 
 
-def rows(file: FileDiff) -> Rows:
+def rows(file: FileDiff, remarks: Mapping[int, str]) -> Rows:
+    """`remarks` go under the added lines of those numbers."""
     lines = file.hunks[:MOST_CHARACTERS].split("\n")[:MOST_LINES]
     shown = "\n".join(lines)
     if not shown:
@@ -82,8 +83,10 @@ def rows(file: FileDiff) -> Rows:
     hunks = [hunk.split("\n") for hunk in _HUNK_START.split(shown)]
     sides = iter(_as_html(file.path, tuple(text for hunk in hunks for text in _sides(hunk))))
     html: list[str] = []
+    left = dict(remarks)
     for hunk in hunks:
-        html += _hunk_rows(hunk, old=iter(next(sides)), new=iter(next(sides)))
+        html += _hunk_rows(hunk, iter(next(sides)), iter(next(sides)), left)
+    html += [_remark(f"Line {number}: {remark}") for number, remark in left.items()]
     return Rows(hidden.HIDDEN.sub(_mark, "".join(html)), len(lines), len(file.hunks) - len(shown))
 
 
@@ -104,7 +107,8 @@ def _as_html(path: str, texts: tuple[str, ...]) -> list[list[str]]:
     return coloured or [escape(text, quote=False).split("\n") for text in texts]
 
 
-def _hunk_rows(hunk: list[str], old: Iterator[str], new: Iterator[str]) -> Iterator[str]:
+def _hunk_rows(hunk: list[str], old: Iterator[str], new: Iterator[str], remarks: dict[int, str]) -> Iterator[str]:
+    """It takes the remarks that it places out of `remarks`."""
     header = _HEADER.match(hunk[0])
     old_number = int(header[1]) if header else 1
     new_number = int(header[2]) if header else 1
@@ -112,6 +116,8 @@ def _hunk_rows(hunk: list[str], old: Iterator[str], new: Iterator[str]) -> Itera
         match line[:1]:
             case "+":
                 yield f'<ins data-new="{new_number}"><code>+{next(new)}</code></ins>'
+                if new_number in remarks:
+                    yield _remark(f"↑ {remarks.pop(new_number)}")
                 new_number += 1
             case "-":
                 yield f'<del data-old="{old_number}"><code>-{next(old)}</code></del>'
@@ -123,6 +129,10 @@ def _hunk_rows(hunk: list[str], old: Iterator[str], new: Iterator[str]) -> Itera
                 new_number += 1
             case _:
                 yield f'<div class="place"><code>{escape(line, quote=False)}</code></div>'
+
+
+def _remark(text: str) -> str:
+    return f'<div class="missed"><code>{escape(text)}</code></div>'
 
 
 def _mark(found: re.Match[str]) -> str:

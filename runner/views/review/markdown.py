@@ -1,7 +1,9 @@
 """The account as the body of a pull request. It names the step that failed, and holds no program's output."""
 
-from runner.core.formats.text import count, escaped, listing
+from runner.checks.criteria import Criterion
+from runner.core.formats.text import count, escaped, escaped_lines, listing
 from runner.views.review.account import Account
+from runner.views.review.coverage import about_criterion, about_missed
 from runner.views.review.diff_lines import file_line
 from runner.views.review.entries import ReviewedChange
 
@@ -30,7 +32,7 @@ def body(review: Account) -> str:
 def _need_lines(review: Account) -> list[str]:
     lines = [f"- {escaped(notice)}" for notice in review.notices]
     for waiting in review.waiting:
-        lines.append(f"- {escaped(waiting.item.id)}: {escaped(str(waiting.need))} ({escaped(waiting.command)})")
+        lines.append(f"- {escaped(waiting.item.id)}: {escaped_lines(str(waiting.need))} ({escaped(waiting.command)})")
     for failed in review.failures:
         lines.append(f"- {escaped(failed.item.id)}: {escaped(failed.cause)} ({escaped(failed.state)})")
     return lines
@@ -49,7 +51,7 @@ def _flag_lines(entries: list[ReviewedChange]) -> list[str]:
     lines = []
     for entry in entries:
         for flag in entry.flags:
-            lines.append(f"- {escaped(entry.name)}: {escaped(flag)}")
+            lines.append(f"- {escaped(entry.name)}: {escaped_lines(flag)}")
     return lines
 
 
@@ -66,15 +68,21 @@ def _sections_that_fit(entries: list[ReviewedChange], room: int) -> list[str]:
     return sections
 
 
+def alone(entry: ReviewedChange) -> str:
+    """With the flags that a whole review lists at its top."""
+    return _BREAK.join(filter(None, [section(entry), "\n".join(_flag_lines([entry]))]))
+
+
 def section(entry: ReviewedChange) -> str:
     parts = [f"### {escaped(entry.name)}: {escaped(entry.title)}"]
-    parts += [escaped(text) for text in entry.why]
-    checklist = [f"- [ ] {escaped(text)}" for text in entry.acceptance]
-    parts.append("\n".join(checklist))
-    parts.append(escaped(entry.summary))
-    if entry.evidence:
-        parts.append(f"**Evidence:** {escaped(' · '.join(entry.evidence))}")
-    parts += [f"The reviewer: {escaped(text)}" for text in entry.findings]
+    parts += [escaped_lines(text) for text in entry.why]
+    parts.append("\n".join(map(_criterion_line, entry.criteria)))
+    parts.append(escaped_lines(entry.summary))
+    parts += [f"The agent notes: {escaped_lines(text)}" for text in entry.evidence.notes]
+    if entry.results:
+        parts.append(f"**Evidence:** {escaped(' · '.join(entry.results))}")
+    parts += [escaped(about_missed(fault)) for fault in entry.missed]
+    parts += [f"The reviewer: {escaped_lines(text)}" for text in entry.findings]
     files = [f"- {escaped(file_line(file))}" for file in entry.files[:MOST_FILES]]
     if len(entry.files) > MOST_FILES:
         files.append(f"- and {count(len(entry.files) - MOST_FILES, 'more file')}")
@@ -82,3 +90,8 @@ def section(entry: ReviewedChange) -> str:
     facts = " · ".join([entry.size, *entry.facts])
     parts.append(f"{entry.change.commit[:12]} · {escaped(facts)}")
     return _BREAK.join(part for part in parts if part)
+
+
+def _criterion_line(criterion: Criterion) -> str:
+    box = "x" if criterion.shown else " "
+    return f"- [{box}] {escaped(criterion.text)} ({escaped(about_criterion(criterion))})"

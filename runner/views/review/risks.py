@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import translate
 
+from runner.agents.failure import FailedAt
 from runner.checks.old_tests import OldTests
 from runner.core.formats.text import count, listing
+from runner.core.project.config import Config
+from runner.loop.evidence import Evidence
 from runner.loop.gates.results import TESTS_AFTER, TESTS_BEFORE
-from runner.loop.landing.queue import FLAKY
 from runner.stable.changes import as_number
 from runner.stable.diffs import FileDiff, hidden
-from runner.testsuite.files import Kind, SuiteFiles
+from runner.testsuite.files import Kind, SuiteFiles, matches
+from runner.views.review import shortcuts
 from runner.workspace.setup import MANIFESTS
 
 LARGE_LINES = 800
 LARGE_FILES = 30
-# The checks know the test files of Python, Node, Go and Rust. These are those of Java, C#, Ruby and the like.
+# The checks go by the usual names. These are the test files of C#, Ruby and the like.
 _OTHER_TEST_FILE = re.compile(r"(^|/)(test|spec)/|(_test|_spec|Tests?)\.\w+$")
 _ADDED_LINE = re.compile(r"\n\+(.*)")
 _BYTE_ORDER_MARK = "\ufeff"
@@ -60,36 +63,48 @@ _CONFIGURATION = _any_of(_CHECKERS)
 _DEPENDENCIES = _any_of(MANIFESTS)
 
 
-def fails_old_tests(trailers: Mapping[str, str]) -> bool:
-    return trailers.get("Old-Tests") == OldTests.FAILED
-
-
-def evidence_flags(trailers: Mapping[str, str]) -> list[str]:
-    held = trailers.get("Held-For", "")
-    if "Accepted-By" in trailers:
-        held += f"; accepted by {trailers['Accepted-By']}"
+def reasons_to_hold(evidence: Evidence, trailers: Mapping[str, str]) -> list[str]:
+    """The flags that say what a held change's item says too."""
+    found = {}
+    held_for = trailers.get("Held-For", "").split(", ")
+    if evidence.old_tests == OldTests.FAILED:
+        declared = f"; the agent says: {evidence.tests_changed}" if evidence.tests_changed else ""
+        found[FailedAt.OLD_TESTS.value] = f"old tests fail: it passes only with its own edits to them{declared}"
+    elif evidence.tests_changed:
+        found["declared"] = f"tests changed: {evidence.tests_changed}"
     before = as_number(trailers.get(TESTS_BEFORE, ""))
     after = as_number(trailers.get(TESTS_AFTER, "")) or 0
-    found = {
-        "held": held,
-        "old tests fail": "it passes only with its own edits to them" if fails_old_tests(trailers) else "",
-        "tests changed": trailers.get("Tests-Changed"),
-        "fewer tests pass": f"{after:,.0f} of {before:,.0f}" if before and after < before else "",
-    }
-    described = [f"{risk}: {detail}" for risk, detail in found.items() if detail]
-    return [*described, "flaky"] if FLAKY in trailers else described
+    if before and after < before:
+        found[FailedAt.TEST_COUNT] = f"fewer tests pass: {after:,.0f} of {before:,.0f}"
+    held = [", ".join(step for step in held_for if step not in found)]
+    if "Accepted-By" in trailers:
+        held.append(f"accepted by {trailers['Accepted-By']}")
+    about_hold = "; ".join(filter(None, held))
+    return [f"held: {about_hold}", *found.values()] if about_hold else list(found.values())
 
 
-def flags(files: Sequence[FileDiff], gate_files: Sequence[str], test_patterns: Sequence[str] = ()) -> list[str]:
-    """`test_patterns` are the project's own for its test files, if it has any."""
-    suite = SuiteFiles(test_patterns)
+def evidence_flags(evidence: Evidence) -> list[str]:
+    found = []
+    if evidence.proof and evidence.proof.is_flagged:
+        found.append(evidence.proof.in_words)
+    if evidence.is_flaky:
+        found.append("flaky")
+    return found
+
+
+def flags(files: Sequence[FileDiff], gate_files: Sequence[str], config: Config) -> list[str]:
+    suite = SuiteFiles(config.tests)
     paths = [path for file in files for path in (file.old_path, file.path) if path]
     configuration = [path for path in paths if _CONFIGURATION.match(path) or f"/{path}" in gate_files]
     manifests = [path for path in paths if _DEPENDENCIES.match(path)]
+    code = [file for file in files if shortcuts.may_be_in(file) and not _is_for_tests(file.path, suite)]
     found = {
         "hidden characters": listing(_hidden_characters(files)),
         "tests deleted": _names(_deleted_test_files(files, suite) or _deleted_tests(files)),
         "tests skipped": _new_skip_markers(files),
+        "code that asks whether it is under test": listing(shortcuts.that_ask_about_tests(code)),
+        "a stub": listing(shortcuts.stubs(code)),
+        "a path that you flag": _names([path for path in paths if matches(config.flag, path)]),
         "gate configuration changed": _names(configuration),
         "dependencies or settings changed": _names(manifests),
         "very large diff": _size_if_large(files),
@@ -127,6 +142,10 @@ def _deleted_test_files(files: Sequence[FileDiff], suite: SuiteFiles) -> list[st
 
 def _is_test_file(path: str, suite: SuiteFiles) -> bool:
     return suite.kind_by_path(path) == Kind.TEST or bool(_OTHER_TEST_FILE.search(path))
+
+
+def _is_for_tests(path: str, suite: SuiteFiles) -> bool:
+    return _is_test_file(path, suite) or suite.kind_by_path(path) == Kind.CONFIGURATION
 
 
 def _deleted_tests(files: Sequence[FileDiff]) -> list[str]:

@@ -1,10 +1,12 @@
 """The account as lines for a terminal, each with its style."""
 
 import shlex
-import textwrap
 
-from runner.core.formats.text import count, listing, one_line
+from runner.checks.criteria import Criterion
+from runner.core.formats.text import count, listing, one_line, wrapped
+from runner.testsuite.mutants import Fault
 from runner.views.review.account import Account
+from runner.views.review.coverage import about_criterion, about_missed
 from runner.views.review.diff_lines import diff_lines, file_line
 from runner.views.review.entries import ReviewedChange
 
@@ -18,18 +20,31 @@ def account_lines(account: Account, width: int) -> list[Line]:
     lines = [(account.summary, "bold")]
     if account.needs_you:
         lines += [_BLANK, ("Needs you", "bold"), *_need_lines(account, width)]
-    flagged = [(f"  ! {entry.name}: {one_line(flag)}", "yellow") for entry in account.entries for flag in entry.flags]
+    flagged = [f"{entry.name}: {flag}" for entry in account.entries for flag in entry.flags]
     if flagged:
-        lines += [_BLANK, ("Look at these first", "bold"), *flagged]
+        lines += [_BLANK, ("Look at these first", "bold"), *_flag_lines(flagged, width)]
     for entry in account.entries:
-        lines += [_BLANK, *_entry_lines(entry, width), *_file_lines(entry)]
+        mark = " (flagged above)" if entry.flags else ""
+        lines += [_BLANK, _heading(entry, mark), *_entry_lines(entry, entry.missed, width), *_file_lines(entry)]
     if account.rejected:
         lines += [_BLANK, (f"Rejected, and not part of this: {listing(account.rejected, 20)}", "")]
     return lines
 
 
 def change_lines(entry: ReviewedChange, width: int) -> list[Line]:
-    return [*_entry_lines(entry, width), *diff_lines(entry.files)]
+    """The diff shows the missed mutants."""
+    lines = [_heading(entry), *_entry_lines(entry, [], width), *_flag_lines(entry.flags, width)]
+    for file in entry.files:
+        lines += diff_lines(file, entry.missed_in(file))
+    return lines
+
+
+def _heading(entry: ReviewedChange, mark: str = "") -> Line:
+    return f"{entry.name}: {one_line(entry.title)}{mark}", "bold"
+
+
+def _flag_lines(flags: list[str], width: int) -> list[Line]:
+    return [line for flag in flags for line in _wrapped("  ! ", flag, width, "yellow")]
 
 
 def _need_lines(account: Account, width: int) -> list[Line]:
@@ -46,22 +61,27 @@ def _need_lines(account: Account, width: int) -> list[Line]:
     return lines
 
 
-def _entry_lines(entry: ReviewedChange, width: int) -> list[Line]:
-    lines = [(f"{entry.name}: {one_line(entry.title)}", "bold")]
+def _entry_lines(entry: ReviewedChange, missed: list[Fault], width: int) -> list[Line]:
+    lines = []
     labelled = {
         "why": entry.why,
-        "done when": entry.acceptance,
+        "done when": [f"{criterion.text}\n  {_about(criterion)}" for criterion in entry.criteria],
         "summary": [entry.summary],
         "it said": [entry.said],
+        "it notes": entry.evidence.notes,
         "reviewer": entry.findings,
-        "evidence": [" · ".join(entry.evidence)],
+        "evidence": [" · ".join(entry.results)],
+        "missed": [about_missed(fault) for fault in missed],
     }
     for label, texts in labelled.items():
         for text in filter(None, texts):
             lines += _wrapped(f"  {label}".ljust(_LABEL_WIDTH), text, width, "")
             label = ""
-    lines.append((f"  {' · '.join([entry.change.commit[:12], entry.size, *entry.facts])}", "dim"))
-    return lines + [(f"  ! {one_line(flag)}", "yellow") for flag in entry.flags]
+    return [*lines, (f"  {' · '.join([entry.change.commit[:12], entry.size, *entry.facts])}", "dim")]
+
+
+def _about(criterion: Criterion) -> str:
+    return f"{'✓' if criterion.shown else '–'} {about_criterion(criterion)}"
 
 
 def _file_lines(entry: ReviewedChange) -> list[Line]:
@@ -72,9 +92,5 @@ def _file_lines(entry: ReviewedChange) -> list[Line]:
 
 
 def _wrapped(label: str, text: str, width: int, style: str) -> list[Line]:
-    """A width of 0 leaves it on one line, for a pipe."""
-    text = one_line(text)
-    if not width:
-        return [(label + text, style)]
-    wrapped = textwrap.wrap(text, width, initial_indent=label, subsequent_indent=" " * len(label))
-    return [(line, style) for line in wrapped]
+    """A width of 0 wraps nothing, for a pipe."""
+    return [(line, style) for line in wrapped(text, width, label, " " * len(label))]

@@ -1,0 +1,54 @@
+"""An agent may name the test that shows each acceptance criterion. This checks those claims."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from runner.agents.report import Claim
+from runner.core.formats.text import one_line, shortened
+from runner.testsuite.results import Results, Test
+
+_LONGEST = 200
+
+
+@dataclass(frozen=True)
+class Criterion:
+    text: str
+    test: str | None = None  # as the agent named it
+    shown: bool = False  # that test ran, passed, and does not pass without the change
+
+
+def brief(text: str) -> str:
+    """A criterion as the change's commit has it."""
+    return shortened(one_line(text), _LONGEST)
+
+
+def checked(
+    acceptance: Sequence[str], claims: Sequence[Claim], results: Results, witnesses: Sequence[Test]
+) -> tuple[Criterion, ...]:
+    """Those that have a claim. Of several claims for one, a true one counts."""
+    found = []
+    for number, text in enumerate(acceptance, 1):
+        named = [claim.test for claim in claims if claim.criterion == number]
+        true = [name for name in named if set(_meant_by(name, results)) & set(witnesses)]
+        if named:
+            found.append(Criterion(brief(text), brief((true or named)[0]), shown=bool(true)))
+    return tuple(found)
+
+
+def _meant_by(claim: str, results: Results) -> list[Test]:
+    """A claim ends with a test's name. What comes before that tells it from others of the same name."""
+    claim = claim.strip(" `'\"").removesuffix("()")
+    matches = {test: _match(claim, test) for test in results.tests}
+    best = max(matches.values(), default=(0, 0))
+    return [test for test, match in matches.items() if match == best and match[0]]
+
+
+def _match(claim: str, test: Test) -> tuple[int, int]:
+    """The length of the name that the claim ends with, and how many words of the test's suite it has."""
+    names = [name for name in (test.name, test.definition) if claim.endswith(name)]
+    whole = [name for name in names if not re.search(r"\w$", claim.removesuffix(name))]
+    if not whole:
+        return 0, 0
+    shared = set(re.findall(r"\w+", claim)) & set(re.findall(r"\w+", test.suite))
+    return len(whole[0]), len(shared)
