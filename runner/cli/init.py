@@ -38,6 +38,8 @@ def command(gate: str | None, setup: str | None, agent: str | None, merge_driver
         "base": settings.branches.base,
         "setup": script_on_one_line(settings.setup),
         "gate": script_on_one_line(settings.gate),
+        "run_tests": script_on_one_line(settings.run_tests),
+        "flag": ", ".join(settings.flag),
         "agent": ", ".join(agent.line for agent in settings.agent),
         "reviewer": ", ".join(agent.line for agent in settings.reviewer),
         "protect": ", ".join(chosen(settings)),

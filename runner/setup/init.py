@@ -12,17 +12,19 @@ from runner.core import files
 from runner.core.errors import SetupError
 from runner.core.formats import schemas
 from runner.core.git.repo import Repo
+from runner.core.git.tracked import Tracked
 from runner.core.process import launch
 from runner.core.project import config
 from runner.core.project.project import Project, default_base
 from runner.iterations import log as iterations
 from runner.setup.proposals import proposals
-from runner.setup.proposals.proposal import Proposal, SideCheck, Tracked
+from runner.setup.proposals.proposal import Proposal, SideCheck
 from runner.setup.trial import Tried, tried
 
 log = logging.getLogger(__name__)
 PRESETS: list[str] = schemas.schema("config")["$defs"]["preset"]["enum"]
 DRIVER = "merge.ua-backlog.driver"
+_MIGRATIONS = ("migrations/", "Migrations/", "**/db/migrate/", "**/db/migration/", "**/alembic/versions/")
 _ASK_REMOTE_FOR = 20  # seconds
 
 
@@ -71,9 +73,16 @@ def _configuration(repo: Repo, given: Given) -> str:
         hint = "install one, or name a preset or a command of your own: ua init --agent ./my-agent.sh"
         raise SetupError(f"none of {', '.join(PRESETS)} is on PATH", hint)
     if not commit:
-        return _text(candidates[0], agent, base)
+        return _text(candidates[0], agent, base, flagged=[])
     project = Project(repo, config.build({"branches": {"base": base}}), None if local else "origin", None, here=True)
-    return _text(_first_that_passes(project, commit, candidates, must_pass=not given.gate), agent, base)
+    proposal = _first_that_passes(project, commit, candidates, must_pass=not given.gate)
+    return _text(proposal, agent, base, _migrations(Tracked(repo, commit)))
+
+
+def _migrations(tracked: Tracked) -> list[str]:
+    """A database's migration can pass every test, and still lose data."""
+    paths = [f"/{path}" for path in tracked.paths]
+    return [pattern for pattern in _MIGRATIONS if any(f"/{pattern.removeprefix('**/')}" in path for path in paths)]
 
 
 def _candidates(found: list[Proposal], given: Given) -> list[Proposal]:
@@ -130,13 +139,17 @@ def _default_of_origin(repo: Repo) -> str:
     return at_clone.removeprefix("refs/remotes/origin/")
 
 
-def _text(proposal: Proposal, agent: str, base: str) -> str:
+def _text(proposal: Proposal, agent: str, base: str, flagged: list[str]) -> str:
     lines = ["version: 1", "", "# Every change must pass these, on a clean checkout, before it lands on qa/stable."]
     if proposal.setup:
         lines.append(f"setup: {_yaml(proposal.setup)}")
     lines.append(f"gate: {_yaml(proposal.gate)}")
     if proposal.cache:
         lines.append(f"cache: [{', '.join(proposal.cache)}]  # kept after a gate that passed")
+    if proposal.run_tests:
+        lines.append(f"run_tests: {_yaml(proposal.run_tests)}  # for the checks that need only a few test files")
+    if flagged:
+        lines.append(f"flag: [{', '.join(map(_yaml, flagged))}]  # the review points out every change to these")
     lines += ["", f"agent: {agent}" if agent in PRESETS else f"agent: {{command: {_yaml(agent)}}}"]
     if agent in PRESETS:
         lines.append(f"reviewer: {agent}  # a second call, which reads each change before it lands")
