@@ -67,8 +67,16 @@ def items(count: int, status: str = "open", prefix: str = "item") -> list[dict[s
     ]
 
 
-def repository(root: Path, files: int = 200, backlog: object = (), log: str = "", **config: object) -> Path:
+def repository(
+    root: Path,
+    files: int = 200,
+    backlog: object = (),
+    log: str = "",
+    more: dict[str, str] | None = None,
+    **config: object,
+) -> Path:
     contents = {f"src/part{n // 100}/file{n}.txt": f"line {n}\n" * 20 for n in range(files)}
+    contents |= more or {}
     settings = {"gate": "true", "agent": {"command": 'echo x >"$UA_ITEM_ID.txt"'}, **config}
     contents[".ua/config.yaml"] = json.dumps(settings)
     contents[".ua/backlog.json"] = json.dumps(backlog, indent=2, ensure_ascii=False)

@@ -12,9 +12,26 @@ from scripts.benchmarks.rig import Figure, Ratio, items, repository, sh, side_by
 ITEMS = 64
 AGENTS = 8
 GATE = 1  # second
-WRITES = 'echo x >"$UA_ITEM_ID.txt"'
+# Each item adds a function and its test. Where $PORT is set, the test needs that file's lock, as it might a port.
+WRITES = """name=$(echo "$UA_ITEM_ID" | tr - _)
+printf 'def grown(size):\\n    return size + 1\\n' >"$name.py"
+cat >"test_$name.py" <<END
+import fcntl, os, unittest
+from $name import grown
+class Test(unittest.TestCase):
+    def test_grown(self):
+        if "PORT" in os.environ:
+            with open(os.environ["PORT"], "w") as port:
+                fcntl.flock(port, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        self.assertEqual(grown(1), 2)
+END
+true"""
+FIRST_TEST = (
+    "import unittest\nclass Test(unittest.TestCase):\n    def test_it(self):\n        self.assertEqual(1 + 1, 2)\n"
+)
 ONE_IN_FIVE = 'case "$UA_ITEM_ID/$UA_ATTEMPT" in *[27]/1) touch broken;; *) rm -f broken;; esac'
 PYTHON = f"{shlex.quote(sys.executable)} -S -c"
+TESTS = f"{shlex.quote(sys.executable)} -S -m unittest"
 NEEDS_THE_CPU = f"{PYTHON} 'import time\nwhile time.process_time() < 1: pass'"
 
 
@@ -23,24 +40,28 @@ def batch_limit(seconds: list[float]) -> float:
     return sum(max(seconds[start : start + AGENTS]) + GATE for start in range(0, len(seconds), AGENTS))
 
 
+def _with_tests(root: Path, gate: str, **settings: object) -> Path:
+    """`gate` stands for the rest of the suite, and the items' own tests follow it."""
+    more = {"test_first.py": FIRST_TEST, ".gitignore": "__pycache__\n"}
+    return repository(root, more=more, gate=f"{gate}\n{TESTS}", **settings)
+
+
 def workers(folder: Path) -> Iterator[Ratio]:
     uneven = [0.5, 1, 1.5, 5] * (ITEMS // 4)
     random.Random(1).shuffle(uneven)
     even = [2.0] * ITEMS
     sh(repository(folder / "warm-up", backlog=items(1)), "ua loop")  # the scanner compiles its rules once on a machine
-    yield _race(folder / "uneven", "agents of 0.5 to 5 s", uneven, "", at_least=2)
-    yield _race(folder / "even", "agents of 2 s", even, "", at_least=1.25)
-    yield _race(
-        folder / "repaired", "agents of 2 s, one in five repaired", even, ONE_IN_FIVE, at_least=0.69
-    )  # as when agents waited for their gate
+    yield _race(folder / "uneven", "agents of 0.5 to 5 s", uneven, "", at_least=1.85)
+    yield _race(folder / "even", "agents of 2 s", even, "", at_least=1.15)
+    yield _race(folder / "repaired", "agents of 2 s, one in five repaired", even, ONE_IN_FIVE, at_least=0.69)
 
 
 def _race(root: Path, name: str, seconds: list[float], mistakes: str, at_least: float) -> Ratio:
     sleeps = "".join(f"item-{number}) sleep {one};; " for number, one in enumerate(seconds))
     agent = {"command": f"case $UA_ITEM_ID in {sleeps}esac; {WRITES}; {mistakes}"}
-    repository(root, backlog=items(ITEMS), agent=agent, gate=f"sleep {GATE}; test ! -e broken", workers=AGENTS)
+    _with_tests(root, f"sleep {GATE}; test ! -e broken", backlog=items(ITEMS), agent=agent, workers=AGENTS)
     took = timed(lambda: sh(root, "ua loop"))
-    assert sh(root, "git log --format=%s qa/stable").count("iter(") == ITEMS
+    assert sh(root, "git log --format=%B qa/stable").count("Ua-Proof: proved\nUa-Mutants-Caught: 2") == ITEMS
     return Ratio(f"batch limit / ua, {name}", batch_limit(seconds), took, at_least=at_least)
 
 
@@ -56,7 +77,7 @@ def _night(folder: Path, count: int, gate: str, agent: str = WRITES, **settings:
     notes = folder / "notes"
     notes.mkdir(parents=True)
     shared = f"NOTES={shlex.quote(str(notes))}"
-    root = repository(
+    root = _with_tests(
         folder / "repo",
         backlog=items(count),
         agent={"command": f'{shared}; echo >>"$NOTES/calls"; sleep 1; {agent}'},
@@ -71,7 +92,7 @@ def _night(folder: Path, count: int, gate: str, agent: str = WRITES, **settings:
 
 
 def waste(folder: Path) -> Iterator[Figure]:
-    exclusive = 'flock --nonblock "$NOTES/port" sleep 0.5'
+    exclusive = 'export PORT="$NOTES/port"; flock --nonblock "$PORT" sleep 0.5'
     for name, agent in (("one port", WRITES), ("one port, agents run it too", f"{WRITES}; {exclusive} || true")):
         night = _night(folder / name, 16, exclusive, agent, workers=4)
         yield Figure(f"16 items, 4 workers, {name}", night.calls, "agent calls", at_most=16)
