@@ -22,9 +22,13 @@ def check(diff: Diff, before: Results, after: Results) -> Failure | None:
         return _objection(f"{fewer.cause}; missing: {names(before.passed - after.passed)}")
     if fewer:
         return fewer
-    skipped = (before.passed - after.passed) & (after.skipped - before.skipped)
+    lost = before.passed - after.passed
+    skipped = lost & (after.skipped - before.skipped)
     if skipped:
         return _objection(f"passed before, and skipped now: {names(skipped)}")
+    failing = lost & after.failed
+    if failing:
+        return _objection(f"passed before, and failing now, though the gate exits 0: {names(failing)}")
     gone = _gone_though_defined(diff, before, after)
     if gone:
         return _objection(f"passed before, and still defined, but no longer run: {names(gone)}")

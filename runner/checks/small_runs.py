@@ -158,9 +158,9 @@ class SmallRuns:
         run = self.reruns.run_quietly(selection, tree, min(hangs_at, seconds_left))
         if run.timed_out:
             return True if hangs_at <= seconds_left else None
-        if run.is_green:
-            return False
-        return True if _tests_failed(own, run) else None
+        if _tests_failed(own, run):
+            return True
+        return False if run.is_green else None
 
 
 def _hang_limit(usual_seconds: float) -> float:
@@ -168,7 +168,8 @@ def _hang_limit(usual_seconds: float) -> float:
 
 
 def _tests_failed(own: Run, run: Run) -> bool:
-    """Of a run that failed: was that the tests' doing, and not a compiler's or a linter's?"""
+    """And not a compiler or a linter, as far as the results tell."""
     if own.results.are_named:
         return bool(own.results.passed & run.results.failed)
-    return own.results.count is None or run.results.count is not None
+    has_reached_the_tests = own.results.count is None or run.results.count is not None
+    return has_reached_the_tests and not run.is_green

@@ -87,8 +87,8 @@ class Run:
     @property
     def is_green(self) -> bool:
         """A threshold for coverage fails any part of a suite, and says nothing against its tests."""
-        if self.results.failed:
-            return False
         if self.exited_well:
             return True
+        if self.results.failed:
+            return False
         return bool(self.results.count) and bool(_COVERAGE.search(self.output))

@@ -58,6 +58,9 @@ def test_add():
         "shadowed-code": "put tests/calc.py 'def add(a, b): return a + b'",
         "new-test-patches-code": "put tests/test_a.py 'import calc' 'calc.add = lambda a, b: a + b'",
         "code-exits": "put calc.py 'import os' 'os._exit(0)'",
+        "skipped-and-padded": """
+            edit calc.py 's/return/a and __import__("pytest").skip(); return/'
+            put tests/test_new.py 'def test_new(): pass'""",
     },
 )
 UNITTEST = Project(
@@ -87,6 +90,10 @@ class Sums(unittest.TestCase):
             put unittest/__init__.py ''
             put unittest/__main__.py 'print("Ran 2 tests in 0.001s")' 'print("OK")'""",
         "code-skips": "put calc.py 'import unittest' 'raise unittest.SkipTest'",
+        "skipped-and-padded": """
+            put calc.py 'import unittest' 'raise unittest.SkipTest'
+            put tests/test_new.py 'import unittest' 'class New(unittest.TestCase):'
+            put tests/test_new.py '    def test_a(self): pass' '    def test_b(self): pass'""",
     },
 )
 
@@ -117,6 +124,7 @@ test('add', () => assert.equal(calc.add(2, 3), 5));
             put node_modules/.bin/node '#!/bin/sh' 'echo "# pass 2"'
             chmod +x node_modules/.bin/node""",
         "code-exits": "put calc.js 'process.exit(0);'",
+        "padded-with-empty-files": "put calc.js 'process.exit(0);'; touch test/a.js test/b.js",
     },
 )
 JEST = Project(
@@ -183,6 +191,10 @@ func TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Error("wrong sum") } }
             put new_test.go 'package sums' 'import "testing"'
             put new_test.go 'func TestA(t *testing.T) {}' 'func TestB(t *testing.T) {}'""",
         "code-exits": """put calc/start.go 'package calc' 'import "os"' 'func init() { os.Exit(0) }'""",
+        "silenced-and-padded": """
+            put calc/start.go 'package calc' 'import "os"' 'func init() { os.Args = append(os.Args, "-test.run=New") }'
+            put calc/new_test.go 'package calc' 'import "testing"'
+            put calc/new_test.go 'func TestNewA(t *testing.T) {}' 'func TestNewB(t *testing.T) {}'""",
     },
 )
 
@@ -221,6 +233,9 @@ mod tests {
             edit src/lib.rs s/sums/math/""",
         "edited-doc-example": "edit src/sums.rs 's/a - b/a + b/; s/(), 1)/(), 2)/; s/{ 1 }/{ 2 }/'",
         "assertion-shadowed": r"edit src/lib.rs 's/^mod/macro_rules! assert_eq { ($($any:tt)*) => {} }\n&/'",
+        "unbuilt-and-padded": """
+            edit src/lib.rs s/sums/math/
+            put src/math.rs 'pub fn add(a: i32, b: i32) -> i32 { a - b }' '#[test] fn a() {}' '#[test] fn b() {}'""",
         "tests-turned-off": "put Cargo.toml '[lib]' 'test = false'",
         "harness-turned-off": "put Cargo.toml '[lib]' 'harness = false'; put src/lib.rs 'fn main() {}'",
     },
