@@ -78,10 +78,7 @@ class SmallRuns:
             return observed
         without = self._run_without(selection, own)
         if not own.fail_in(without):
-            other_files_may_fail = selection and self.tests.writes_helpers
-            if other_files_may_fail or not self._sees_sources(selection):
-                return observed
-            return replace(observed, without=without)
+            return replace(observed, without=without) if self._is_pass_true(selection) else observed
         tally = self._plant(selection, observed.own)
         if tally.missed and not tally.caught and not self._sees_sources(selection):
             return observed
@@ -119,6 +116,14 @@ class SmallRuns:
         if has_setup and self.tests.configures_tests:  # it may have installed a plugin
             return False
         return not self.reruns.setup_may_have_built([file.path for file in self.tests.files])
+
+    def _is_pass_true(self, selection: Selection | None) -> bool:
+        """Of the new tests on the old code."""
+        if selection and self.tests.writes_helpers:  # the tests in other files may fail
+            return False
+        if any(file.is_new and language_of(file.path) for file in self.tests.sources):  # what was built of it stays
+            return False
+        return self._sees_sources(selection)
 
     def _sees_sources(self, selection: Selection | None) -> bool:
         """Each kind of file is tried apart, since `setup` may build one and not another."""

@@ -142,6 +142,12 @@ def test_tests_that_see_only_what_setup_built_are_proved_afresh_with_no_mutants(
     assert (change["proof"], change["mutants"]["tried"]) == ("proved", 0)
 
 
+def test_what_the_gate_built_of_a_new_file_does_not_pass_for_old_code(night):
+    gate = f"mkdir -p built && cp src/*.py built && PYTHONPATH=built {HIDDEN}"
+    agent = appends("src/twice.py", DOUBLE) + case("double", "self.assertEqual(__import__('twice').double(3), 6)")
+    assert night(agent, files={"src/first.py": ""}, gate=gate)[0]["proof"] == "proved"
+
+
 def test_old_tests_that_setup_builds_are_run_afresh(box, night):
     gate = "cd built && PYTHONPATH=.. python -B -m unittest"
     night(once(shop.LOOSENS), setup="mkdir built && cp test_shop.py built", gate=gate)
