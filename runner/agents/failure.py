@@ -22,6 +22,7 @@ class FailedAt(StrEnum):
     OLD_TESTS = "old tests"
     TEST_COUNT = "test count"
     WEAK_TESTS = "weak tests"
+    TRYOUT = "tryout"  # which is then made again, with the gate first
     REVIEWER = "reviewer"
     SETUP = "setup"
     GATE = "gate"

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from runner.agents.failure import FailedAt, Failure
 from runner.core.formats.text import count, listing, one_line, shortened
 from runner.core.git.diff import Diff
+from runner.testsuite.change import SuiteChange
 from runner.testsuite.definitions import times_defined
 from runner.testsuite.results import Results, Test
 
@@ -22,11 +23,10 @@ def check(diff: Diff, before: Results, after: Results) -> Failure | None:
         return _objection(f"{fewer.cause}; missing: {names(before.passed - after.passed)}")
     if fewer:
         return fewer
-    lost = before.passed - after.passed
-    skipped = lost & (after.skipped - before.skipped)
+    skipped = now_skipped(before, after)
     if skipped:
-        return _objection(f"passed before, and skipped now: {names(skipped)}")
-    failing = lost & after.failed
+        return skipped
+    failing = (before.passed - after.passed) & after.failed
     if failing:
         return _objection(f"passed before, and failing now, though the gate exits 0: {names(failing)}")
     gone = _gone_though_defined(diff, before, after)
@@ -44,6 +44,26 @@ def by_count(before: int | None, after: int | None) -> Failure | None:
     if after < before:
         return _objection(f"{count(after, 'test')} passed, and {before:,} did before")
     return None
+
+
+def now_skipped(before: Results, after: Results) -> Failure | None:
+    skipped = (before.passed - after.passed) & (after.skipped - before.skipped)
+    if not skipped:
+        return None
+    return _objection(f"passed before, and skipped now: {names(skipped)}")
+
+
+def marked_as_skipped(tests: SuiteChange, before: Results, after: Results) -> Failure | None:
+    """For a gate that only counts: an old test has a new marker, and the count has not kept up with the new ones."""
+    marked = sorted(tests.newly_skipping_names & tests.changed_old_names)
+    if after.are_named or not marked or not falls_short(before, after, tests.more_definitions):
+        return None
+    return _objection(f"marked to be skipped now: {names(Test('', name) for name in marked)}")
+
+
+def falls_short(before: Results, after: Results, added: int) -> bool:
+    """Has the count grown by less than the number of new tests?"""
+    return bool(before.count) and (after.count or 0) - added < (before.count or 0)
 
 
 def names(tests: Iterable[Test]) -> str:

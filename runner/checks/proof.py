@@ -32,7 +32,7 @@ class Proof(StrEnum):
 _WORDS = {
     Proof.PROVED: "proved: its tests fail without it",
     Proof.WEAK: "weak tests: they fail without it, but noticed no fault that was planted in it",
-    Proof.NOT_RUN: "tests not run: all of its new tests were skipped, or never collected",
+    Proof.NOT_RUN: "tests not run: all of its new tests were skipped, expected to fail, or never collected",
     Proof.PASSES_WITHOUT: "not proved: its tests pass without it",
     Proof.NO_TESTS: "not proved: it has no tests",
 }
@@ -60,9 +60,9 @@ class OwnTests:
         results = self.run.results
         if not results.are_named:
             has_grown = results.count is None or self.earlier.count is None or results.count > self.earlier.count
-            return self.change.defines_more_tests and not has_grown
+            return self.change.more_definitions > 0 and not has_grown
         if not self.written:
-            return self.change.defines_more_tests
+            return self.change.more_definitions > 0
         return not self._that_passed(self.written)
 
     def witnesses(self, without: Run) -> list[Test]:
@@ -72,6 +72,13 @@ class OwnTests:
         lost = self.run.results.passed - without.results.passed
         candidates = {*self.written, *without.results.failed} if self.written else set(lost)
         return self._that_passed([test for test in lost if test in candidates and test not in self.failed_before])
+
+    def depending_on_change(self, without: Run, mutants: Tally) -> list[Test]:
+        """A witness that never ran without the change may only share its file's imports, so it must catch a mutant."""
+        ran = without.results.tests
+        return [
+            test for test in self.witnesses(without) if test in ran or test in mutants.catchers or not mutants.tried
+        ]
 
     def fail_in(self, without: Run) -> bool:
         if self.run.results.are_named and self.written:
@@ -90,7 +97,7 @@ class OwnTests:
     def _that_passed(self, tests: list[Test]) -> list[Test]:
         passed = self.run.results.passed
         in_gate = self.gate if self.gate and self.gate.are_named else self.run.results
-        names = {test.definition for test in in_gate.passed}
+        names = in_gate.passed_names
         return [test for test in tests if test in passed and test.definition in names]
 
 

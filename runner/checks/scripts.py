@@ -45,10 +45,9 @@ def _run(stack: StackInput, at: FailedAt, role: Role, script: str) -> Failure | 
 
 def _contents(stack: StackInput) -> dict[str, bytes]:
     """A digest of each file of the change."""
+    checkout = stack.steps.checkout
     digests = {}
-    for path in stack.own_paths:
-        file = stack.steps.checkout.path.resolve() / path
-        if file.is_file() and file.resolve() == file:
-            with file.open("rb") as content:
-                digests[path] = hashlib.file_digest(content, "sha256").digest()
+    for file in checkout.plain_files(stack.own_paths):
+        with file.open("rb") as content:
+            digests[str(file.relative_to(checkout.path.resolve()))] = hashlib.file_digest(content, "sha256").digest()
     return digests

@@ -7,6 +7,7 @@ They are quick because nothing is set up again, and for the same reason they may
 import re
 import time
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import PurePosixPath
 
 from runner.checks.proof import OwnTests
@@ -20,6 +21,15 @@ from runner.testsuite.results import Run
 LEAST_SECONDS_FOR_MUTANTS = 20
 _HANGS_AT = 5  # times the unaltered run, and as many seconds
 _PROSE = re.compile(r"\.(md|rst|adoc)$|(^|/)(CHANGE|HISTORY|NEWS|README|AUTHORS)[^/]*$")
+
+
+class Fate(StrEnum):
+    """Of a mutant."""
+
+    CAUGHT = "caught"
+    MISSED = "missed"
+    NOT_BUILT = "no telling, since no test could run"
+    CUT_OFF = "no telling, since the time was up"
 
 
 @dataclass(frozen=True)
@@ -37,13 +47,16 @@ class SmallRuns:
     tests: SuiteChange
     seconds: float  # that `setup` and the gate took
 
+    @property
+    def can_come_before_gate(self) -> bool:
+        return bool(self.reruns.selection(self.tests.paths_to_run)) and not self.tests.reaches_all_tests
+
     def before_gate(self) -> Observed | None:
         """None if the tests may need what only the gate builds."""
         selection = self.reruns.selection(self.tests.paths_to_run)
-        if not selection or self.tests.reaches_all_tests:
-            return None
+        assert selection
         own = self._run_own(selection)
-        if not own.is_green or not own.results.are_named or own.results.skipped:
+        if not own.is_green or not own.results.are_named or self.tests.written_names - own.results.passed_names:
             return None
         return self._with_proof(selection, Observed(own, self._run_old(selection)))
 
@@ -52,7 +65,7 @@ class SmallRuns:
         if not selection:
             return self._with_whole_gate(gate)
         own = self._run_own(selection)
-        if not self._works(selection, own):
+        if not self._works(selection, own, gate):
             return self._with_whole_gate(gate)
         observed = Observed(own, self._run_old(selection))
         if self.tests.reaches_all_tests and self._gate_sees_test_files():
@@ -78,9 +91,10 @@ class SmallRuns:
             return observed
         without = self._run_without(selection, own)
         if not own.fail_in(without):
-            return replace(observed, without=without) if self._is_pass_true(selection) else observed
+            return replace(observed, without=without) if self._is_pass_true(selection, observed.own) else observed
         tally = self._plant(selection, observed.own)
-        if tally.missed and not tally.caught and not self._sees_sources(selection):
+        is_weak = tally.missed and not tally.caught
+        if is_weak and not self._sees(selection, observed.own, [fault.path for fault in tally.missed]):
             return observed
         return replace(observed, without=without, mutants=tally)
 
@@ -103,8 +117,11 @@ class SmallRuns:
             return without
         return self.reruns.run(f"{what}, again", selection, self.tests.with_old_code, timeout)
 
-    def _works(self, selection: Selection, own: Run) -> bool:
+    def _works(self, selection: Selection, own: Run, gate: Run) -> bool:
         if not own.is_green:
+            return False
+        left_out = (self.tests.written_names & gate.results.passed_names) - own.results.passed_names
+        if left_out and own.results.are_named:
             return False
         if own.results.count or own.results.each:
             return True
@@ -117,64 +134,66 @@ class SmallRuns:
             return False
         return not self.reruns.setup_may_have_built([file.path for file in self.tests.files])
 
-    def _is_pass_true(self, selection: Selection | None) -> bool:
+    def _is_pass_true(self, selection: Selection | None, own: Run) -> bool:
         """Of the new tests on the old code."""
         if selection and self.tests.writes_helpers:  # the tests in other files may fail
             return False
         if any(file.is_new and language_of(file.path) for file in self.tests.sources):  # what was built of it stays
             return False
-        return self._sees_sources(selection)
-
-    def _sees_sources(self, selection: Selection | None) -> bool:
-        """Each kind of file is tried apart, since `setup` may build one and not another."""
-        by_kind: dict[str, list[str]] = {}
-        for file in self.tests.sources:
-            if not _PROSE.search(file.path):
-                by_kind.setdefault(PurePosixPath(file.path).suffix, []).append(file.path)
-        if not self.tests.sources:  # it only deletes code
+        if not self.tests.sources:  # it only deletes code, so there is nothing to break
             return False
+        return self._sees(selection, own, [file.path for file in self.tests.sources if not _PROSE.search(file.path)])
+
+    def _sees(self, selection: Selection | None, own: Run, paths: list[str]) -> bool:
+        """Each kind of file is broken apart, since `setup` may build one and not another."""
         self.reruns.steps.transcript.write("breaking the changed sources, to be sure that these tests see them")
-        return all(self.reruns.notices_broken(selection, paths) for paths in by_kind.values())
+        may_have_linter = not selection and bool(self.reruns.steps.project.config.setup)
+        for suffix in sorted({PurePosixPath(path).suffix for path in paths}):
+            run = self.reruns.run_broken(selection, [path for path in paths if PurePosixPath(path).suffix == suffix])
+            has_reached_the_tests = own.results.count is None or run.results.count is not None
+            if run.is_green or (may_have_linter and not has_reached_the_tests):
+                return False
+        return True
 
     def _plant(self, selection: Selection | None, own: Run) -> Tally:
         deadline = time.monotonic() + max(self.seconds / 4, LEAST_SECONDS_FOR_MUTANTS)
         transcript = self.reruns.steps.transcript
-        caught = 0
-        missed = []
+        tally = Tally()
         for mutant in mutants.chosen(self.tests.diff, self.tests.sources, self.reruns.steps.project.config.mutants):
             left = deadline - time.monotonic()
             if left < own.seconds or transcript.cancel.is_set():
                 break
-            is_caught = self._try(selection, own, mutant, left)
-            word = {True: "caught", False: "missed", None: "no telling"}[is_caught]
-            transcript.write(f"mutant at {mutant.fault.path}:{mutant.fault.line}, {mutant.fault.change}: {word}")
-            if is_caught:
-                caught += 1
-            elif is_caught is False:
-                missed.append(mutant.fault)
-        return Tally(caught, tuple(missed))
+            fate, run = self._try(selection, own, mutant, left)
+            transcript.write(f"mutant at {mutant.fault.path}:{mutant.fault.line}, {mutant.fault.change}: {fate}")
+            if fate == Fate.CAUGHT:
+                tally = replace(tally, caught=tally.caught + 1, catchers=tally.catchers | set(run.results.failed))
+            elif fate == Fate.MISSED:
+                tally = replace(tally, missed=(*tally.missed, mutant.fault))
+        return tally
 
-    def _try(self, selection: Selection | None, own: Run, mutant: Mutant, seconds_left: float) -> bool | None:
-        """Was it caught? None if it was cut off, or did not build."""
+    def _try(self, selection: Selection | None, own: Run, mutant: Mutant, seconds_left: float) -> tuple[Fate, Run]:
         language = language_of(mutant.fault.path)
         building = self.seconds if language and language.is_compiled else 0  # the unaltered run had nothing to build
         hangs_at = _hang_limit(own.seconds) + building
         tree = self.reruns.tree_with({mutant.fault.path: mutant.content})
         run = self.reruns.run_quietly(selection, tree, min(hangs_at, seconds_left))
         if run.timed_out:
-            return True if hangs_at <= seconds_left else None
-        if _tests_failed(own, run):
-            return True
-        return False if run.is_green else None
+            return (Fate.CAUGHT if hangs_at <= seconds_left else Fate.CUT_OFF), run
+        return _fate(own, run), run
 
 
 def _hang_limit(usual_seconds: float) -> float:
     return _HANGS_AT * usual_seconds + _HANGS_AT
 
 
-def _tests_failed(own: Run, run: Run) -> bool:
-    """And not a compiler or a linter, as far as the results tell."""
+def _fate(own: Run, run: Run) -> Fate:
+    """It is caught only if a test failed, and not a compiler or a linter, as far as the results tell."""
     if own.results.are_named:
-        return bool(own.results.passed & run.results.failed)
-    has_reached_the_tests = own.results.count is None or run.results.count is not None
-    return has_reached_the_tests and not run.is_green
+        has_failed = bool(own.results.passed & run.results.failed)
+    elif own.results.count:
+        has_failed = run.results.count is not None and run.results.count < own.results.count
+    else:
+        has_failed = not run.is_green
+    if has_failed:
+        return Fate.CAUGHT
+    return Fate.MISSED if run.is_green else Fate.NOT_BUILT

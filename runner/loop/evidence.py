@@ -20,7 +20,7 @@ FLAKY = "Flaky"  # the trailer
 T = TypeVar("T")
 Word = TypeVar("Word", bound=StrEnum)
 _ABOUT_OLD_TESTS = {
-    OldTests.UNTOUCHED: "It leaves the tests that were there as they were.",
+    OldTests.UNTOUCHED: "It edits no file of tests that was there before.",
     OldTests.PASSED: "It edits tests or their configuration. Its code passes them as they were.",
     OldTests.FAILED: "It edits tests or their configuration, and its code FAILS them as they were.",
 }
@@ -67,7 +67,7 @@ class Evidence:
                 f"Its own tests missed a fault that was planted at {fault.path}:{fault.line}: {fault.change}."
             )
         for criterion in self.criteria:
-            finding = "passes with the change, and not without it" if criterion.shown else "was NOT seen to show it"
+            finding = "passes with the change, and not without it" if criterion.shown else "ua could not confirm"
             results.append(f'For "{criterion.text}" its author names {criterion.test}, which {finding}.')
         return results
 

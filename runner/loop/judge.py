@@ -66,21 +66,25 @@ class Judge:
         after = self.known_of(commit).tests
         if not fewer_tests.check(diff, self.known_of(parent).tests, after):
             return None
-        return self._redacted(fewer_tests.check(diff, self.known_of(parent, must_be_fresh=True).tests, after))
+        return self.redacted(fewer_tests.check(diff, self.known_of(parent, must_be_fresh=True).tests, after))
 
-    def old_tests_afresh(self, tests: SuiteChange, parent: str) -> Failure | None:
-        """With `setup` and the whole gate, as every objection to a change must be made."""
+    def old_tests_afresh(self, tests: SuiteChange, change: AgentsChange) -> Failure | None:
+        """With `setup` and the whole gate."""
         objects = self._context.repo.objects
+        gates = self._context.gates
         why = "running the old tests on the new code"
         self._show(why)
-        mixture = objects.scratch_commit(tests.with_old_tests, parent, message="mixture")
-        run = self._context.gates.result(mixture, self._transcript, why).run
+        mixture = objects.scratch_commit(tests.with_old_tests, change.parent, message="mixture")
+        if change.tests_changed:
+            run = gates.expected_failure(mixture, self._transcript, why, runs=1).run
+        else:
+            run = gates.result(mixture, self._transcript, why).run
         if not run.is_green:
-            return self._redacted(old_tests.check(tests, run, None))
-        before = objects.scratch_commit(objects.tree(tests.diff.old), parent)
-        return self._redacted(old_tests.check(tests, run, self.lost_tests(before, mixture)))
+            return self.redacted(old_tests.check(tests, run, None))
+        before = objects.scratch_commit(objects.tree(tests.diff.old), change.parent)
+        return self.redacted(old_tests.check(tests, run, self.lost_tests(before, mixture)))
 
-    def _redacted(self, objection: Failure | None) -> Failure | None:
+    def redacted(self, objection: Failure | None) -> Failure | None:
         """A test's name is a program's output, and is about to go into git."""
         if not objection:
             return None

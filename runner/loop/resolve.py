@@ -149,7 +149,7 @@ class Resolver:
             tests = SuiteChange(replace(change.diff, old=side), self._context.config.tests)
             if not tests.edits_old_tests:
                 continue
-            objection = self._judge.old_tests_afresh(tests, change.parent)
+            objection = self._judge.old_tests_afresh(tests, change)
             if objection:
                 return OldTests.FAILED, objection
             overall = OldTests.PASSED

@@ -9,6 +9,7 @@ from runner.agents.reply import UNAVAILABLE, CallOutcome
 from runner.agents.report import SCHEMA, Outcome
 from runner.backlog import filing
 from runner.backlog.waiting import NeedKind, NeedsYou
+from runner.checks.fewer_tests import falls_short
 from runner.checks.reviewer import Brief, Ruling, read_verdict
 from runner.core import disk
 from runner.core.formats.text import one_line, shortened
@@ -28,13 +29,12 @@ from runner.loop.roster import places_for
 from runner.loop.round_endings import RoundEndings
 from runner.loop.round_state import RoundState
 from runner.loop.stable_health import StableHealth
-from runner.loop.tryout import Tried, Tryout, falls_short
+from runner.loop.tryout import Tried, Tryout
 from runner.testsuite.change import SuiteChange
 from runner.workspace import transcript
 
 RESOLUTIONS = 3
 _QUOTED = 250  # characters of an agent's words, in a failure's cause
-_FALLS_SHORT = Failure(FailedAt.TEST_COUNT, "the gate ran fewer tests than the small runs promised")
 _ACTIVITY = {
     Purpose.IMPLEMENT: "the agent is working",
     Purpose.REPAIR: "the agent is repairing",
@@ -203,7 +203,7 @@ class Round:
         config = self._context.config
         evidence = self._tried.evidence
         if not self._tests().touches_tests and not config.reviewer:
-            self._tried = Tried(tryout.without_runs(state, evidence))
+            self._tried = Tried(tryout.without_runs(state, self._tests(), evidence))
             return self._hold_or_land()
         state.catch_up()
         tried = Tryout(state, self._judge, self._tests()).run(evidence, self._may_gate_wait())
@@ -287,7 +287,7 @@ class Round:
         before = stack.parent.commit
         added = self._tried.tests_to_come
         if added and falls_short(self._judge.known_of(before).tests, self._judge.known_of(stack.commit).tests, added):
-            return _FALLS_SHORT
+            return Failure(FailedAt.TRYOUT, "the gate ran fewer new tests than the small runs did")
         return self._lost_tests(before, stack.commit)
 
     def _gate_and_land(self, place: Place) -> Phase | Failure | Ending:
@@ -313,7 +313,7 @@ class Round:
         failure = decision.failure
         if decision.stack.conflicts:
             return self._hand_back_conflict(place, decision)
-        if failure is _FALLS_SHORT:
+        if failure and failure.step == FailedAt.TRYOUT:
             place.leave()
             self._gate_must_come_first = True
             return Phase.CHECK_CHANGE
@@ -347,7 +347,7 @@ class Round:
         self._transcript.note(output=failure.output)
         if failure.step.may_fail_on_stable_too:
             self._health.test(work.base, trust_earlier_pass=state.may_repair)
-        if self._health.known(work.base):
+        if self._health.known(work.base) and failure.step != FailedAt.WEAK_TESTS:
             self._health.count_try(work.fingerprint)
             return self._end.excused(failure)
         if not state.may_repair:

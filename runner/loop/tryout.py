@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 from runner.agents.failure import FailedAt, Failure
-from runner.checks import criteria, proof
+from runner.checks import criteria, fewer_tests, old_tests, proof
 from runner.checks.old_tests import OldTests
 from runner.checks.proof import OwnTests, Proof
 from runner.checks.small_runs import Observed
 from runner.loop.evidence import Evidence
 from runner.loop.gates.gate import GateJob
+from runner.loop.gates.pool import GateRun
 from runner.loop.gates.results import GateResult
 from runner.loop.judge import Judge
 from runner.loop.round_state import RoundState
@@ -33,10 +34,7 @@ class Tryout:
         self._config = state.context.config
 
     def run(self, evidence: Evidence, gate_may_wait: bool) -> Tried | Failure:
-        state = self._state
-        state.show("running its tests" if gate_may_wait else "running the gate")
-        run = self._gates.verdict(self._job(gate_may_wait))
-        state.gate_seconds += run.seconds if run.outcome.result else 0
+        run = self._run_job(gate_may_wait)
         if run.failure:
             return run.failure
         gate = run.outcome.result
@@ -53,8 +51,17 @@ class Tryout:
         if weakness and self._change.may_repair:
             return weakness
         if gate:
-            return Tried(evidence, passed_code=state.context.stable.records.code(state.commit()))
+            return Tried(evidence, passed_code=self._state.context.stable.records.code(self._state.commit()))
         return Tried(evidence, tests_to_come=_added(observed.own, observed.old))
+
+    def _run_job(self, gate_may_wait: bool) -> GateRun:
+        self._state.show("running its tests" if gate_may_wait else "running the gate")
+        run = self._gates.verdict(self._job(gate_may_wait))
+        if run.outcome.result:
+            self._state.gate_seconds += run.seconds
+        elif not run.outcome.observed:
+            return self._run_job(gate_may_wait=False)
+        return run
 
     def _job(self, gate_may_wait: bool) -> GateJob:
         state = self._state
@@ -81,23 +88,36 @@ class Tryout:
         if self._state.item.changes_tests:
             return []
         found = []
-        if self._tests.touches_tests and not self._old_tests_are_cleared(observed, before, gate):
-            found.append(self._judge.old_tests_afresh(self._tests, self._change.parent))
+        if self._tests.touches_tests:
+            found.append(self._against_old_tests(observed, before, gate))
         if gate:
             found.append(self._judge.lost_tests(self._change.parent, self._state.commit()))
+        if observed.own and observed.old:
+            found.append(self._judge.redacted(fewer_tests.now_skipped(observed.old.results, observed.own.results)))
+        if gate:
+            found.append(fewer_tests.marked_as_skipped(self._tests, before, gate.tests))
         return [objection for objection in found if objection]
 
+    def _against_old_tests(self, observed: Observed, before: Results, gate: GateResult | None) -> Failure | None:
+        """A small run may clear them. It is believed against them only where the agent says so too."""
+        if self._old_tests_are_cleared(observed, before, gate):
+            return None
+        if self._change.tests_changed and observed.old and observed.old.results.failed and not observed.old.is_green:
+            return self._judge.redacted(old_tests.check(self._tests, observed.old, None))
+        return self._judge.old_tests_afresh(self._tests, self._change)
+
     def _old_tests_are_cleared(self, observed: Observed, before: Results, gate: GateResult | None) -> bool:
-        """By the small runs: they passed, and the new tests are not needed to make up the count."""
+        """They ran and passed, and the new tests are not needed to make up the count."""
         own, old = observed.own, observed.old
         if gate and self._tests.reaches_all_tests:
             own, old = gate.run, observed.all_old
         if not old:
             is_count_enough = before.are_named or not before.count
             return is_count_enough and not self._tests.edits_old_tests
-        if not old.is_green:
+        left_out = (self._tests.changed_old_names & before.passed_names) - old.results.passed_names
+        if not old.is_green or left_out:
             return False
-        return not gate or not falls_short(before, gate.tests, _added(own, old))
+        return not gate or not fewer_tests.falls_short(before, gate.tests, _added(own, old))
 
     def _old_tests(self, objections: list[Failure]) -> OldTests:
         if any(objection.step == FailedAt.OLD_TESTS for objection in objections):
@@ -110,24 +130,29 @@ class Tryout:
         self, evidence: Evidence, observed: Observed, before: GateResult, gate: GateResult | None
     ) -> Evidence:
         if not self._config.proof or not self._tests.writes_tests:
-            return without_runs(self._state, evidence)
-        own = self._own_tests(observed, before, gate)
+            return without_runs(self._state, self._tests, evidence)
+        own = self._in_small_runs(observed, before, gate) or self._in_gate(before)
         without = observed.without
         if not without and not own.were_not_run and not self._tests.changes_only_tests:
-            own = self._own_tests(Observed(), before, gate or self._judge.known_of(self._state.commit()))
+            own = self._in_gate(before)
             without = self._without_afresh(own)
         verdict = self._verdict(own, without, observed, before)
-        witnesses = own.witnesses(without) if without and verdict and verdict != Proof.NOT_RUN else []
+        showing = []
+        if without and verdict in (Proof.PROVED, Proof.WEAK):
+            showing = own.depending_on_change(without, observed.mutants)
         claims = self._state.work.report.shown_by
-        checked = criteria.checked(self._state.item.texts("acceptance"), claims, own.run.results, witnesses)
+        checked = criteria.checked(self._state.item.texts("acceptance"), claims, own.run.results, showing)
         return replace(evidence, proof=verdict, mutants=observed.mutants, criteria=checked)
 
-    def _own_tests(self, observed: Observed, before: GateResult, gate: GateResult | None) -> OwnTests:
+    def _in_small_runs(self, observed: Observed, before: GateResult, gate: GateResult | None) -> OwnTests | None:
+        if not observed.own or not observed.old:
+            return None
         in_gate = gate.tests if gate else None
-        if observed.own and observed.old:
-            return OwnTests(self._tests, observed.own, observed.old.results, in_gate, before.tests.failed)
-        assert gate
-        return OwnTests(self._tests, gate.run, before.tests, in_gate, before.tests.failed)
+        return OwnTests(self._tests, observed.own, observed.old.results, in_gate, before.tests.failed)
+
+    def _in_gate(self, before: GateResult) -> OwnTests:
+        gate = self._judge.known_of(self._state.commit())
+        return OwnTests(self._tests, gate.run, before.tests, failed_before=before.tests.failed)
 
     def _without_afresh(self, own: OwnTests) -> Run | None:
         """None if `setup` fails there. An exit code does not say which test failed, so it must come twice."""
@@ -141,7 +166,7 @@ class Tryout:
         return result.run
 
     def _verdict(self, own: OwnTests, without: Run | None, observed: Observed, before: GateResult) -> Proof | None:
-        """None means that there is no telling, since something other than the new tests fails without the change."""
+        """None means that there is no telling."""
         if own.were_not_run:
             return Proof.NOT_RUN
         if self._tests.changes_only_tests:
@@ -149,21 +174,20 @@ class Tryout:
         if not without:
             return None
         verdict = proof.verdict(own, without, observed.mutants)
+        may_have_skipped = own.run.results.count is None and bool(self._tests.newly_skipping_names)
+        if verdict == Proof.PASSES_WITHOUT and may_have_skipped:
+            return None
         is_by_name = own.run.results.are_named and bool(without.results.each)
         if before.failure and verdict != Proof.PASSES_WITHOUT and not is_by_name:
             return None
         return verdict
 
 
-def without_runs(state: RoundState, evidence: Evidence) -> Evidence:
-    """For a change that writes no test, or where the proof is switched off."""
+def without_runs(state: RoundState, tests: SuiteChange, evidence: Evidence) -> Evidence:
+    """For a change that writes no test that ua can run apart, or where the proof is switched off."""
     claimed = criteria.checked(state.item.texts("acceptance"), state.work.report.shown_by, Results(), witnesses=())
-    return replace(evidence, proof=Proof.NO_TESTS if state.context.config.proof else None, criteria=claimed)
-
-
-def falls_short(before: Results, after: Results, added: int) -> bool:
-    """Has the count grown by less than the number of new tests?"""
-    return bool(before.count) and (after.count or 0) - added < (before.count or 0)
+    has_none = state.context.config.proof and not tests.writes_doctests
+    return replace(evidence, proof=Proof.NO_TESTS if has_none else None, criteria=claimed)
 
 
 def _added(own: Run | None, old: Run | None) -> int:

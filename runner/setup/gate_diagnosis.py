@@ -71,6 +71,8 @@ def diagnose_tests(project: Project, results: Results) -> str:
         raise DoctorWarning(UNCOUNTED, HOW_TO_COUNT)
     known = "each known by name" if results.are_named else "known only by their number"
     counted = f"{count(results.count, 'test')} passed, {known}"
+    if not results.are_named:
+        counted += f" (to name them, {HOW_TO_COUNT})"
     if shown and shown.works:
         return f"{counted}; a run of one file {shown.words}"
     hint = "set `run_tests` to a command for only some files, such as `pytest {{files}}`"

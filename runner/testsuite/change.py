@@ -99,9 +99,30 @@ class SuiteChange:
         return {definition.name for definition in set(new) - set(old)}
 
     @property
-    def defines_more_tests(self) -> bool:
+    def changed_old_names(self) -> set[str]:
+        """Of the tests that it edits or removes."""
         old, new = self._definitions
-        return len(new) > len(old)
+        return {definition.name for definition in set(old) - set(new)}
+
+    @property
+    def newly_skipping_names(self) -> set[str]:
+        """Of the tests, old or new, that it gives a way to be skipped."""
+        old, new = self._definitions
+        return {one.name for one in new if one.may_skip} - {one.name for one in old if one.may_skip}
+
+    @property
+    def more_definitions(self) -> int:
+        """How many more tests it defines than it removes."""
+        old, new = self._definitions
+        return max(len(new) - len(old), 0)
+
+    @property
+    def writes_doctests(self) -> bool:
+        """Python's stand inside the code, so they cannot be run without it."""
+        modules = [file for file in self.sources if file.path.endswith(".py")]
+        return any(
+            self.diff.new_content(file).count(b">>> ") > self.diff.old_content(file).count(b">>> ") for file in modules
+        )
 
     @cached_property
     def _definitions(self) -> tuple[list[Definition], list[Definition]]:

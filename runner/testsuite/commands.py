@@ -1,10 +1,11 @@
 """Finding a known runner in the gate, to have it report each test, and to derive a command for a few files."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.core.formats import templates
 from runner.core.git.tracked import Tracked
@@ -48,18 +49,29 @@ class _Call:
     arguments: list[Word]
 
 
+@dataclass(frozen=True)
+class _Scene:
+    """What the commands before one have set up for it."""
+
+    tracked: Tracked  # from the current folder
+    folder: str = ""
+    commands: tuple[str, ...] = ()
+
+    def after(self, *commands: str) -> "_Scene":
+        return replace(self, commands=tuple(dict.fromkeys([*self.commands, *commands])))
+
+
 def with_reports(script: str, tracked: Tracked) -> str:
     """The script, with each runner that is in plain sight told to report every test."""
     insertions = []
-    has_moved = False
-    for number, command in enumerate(_commands(script)):
-        has_moved |= command.program in _CHANGES_FOLDER
+    for number, (scene, command) in enumerate(_in_scenes(script, _Scene(tracked))):
         file = f'"$UA_RESULTS"/ua-{number}-"${{RANDOM-}}"'  # a loop may run it more than once
         call = _call(command)
         if call:
-            insertions.append((call.start[-1].end, _report_options(call, tracked).replace("FILE", file)))
-        elif not has_moved:
-            insertions.append((command.end, _options_for_package_script(command, tracked).replace("FILE", file)))
+            options = _report_options(call, scene.tracked if scene else tracked)
+            insertions.append((call.start[-1].end, options.replace("FILE", file)))
+        elif scene:
+            insertions.append((command.end, _options_for_package_script(command, scene.tracked).replace("FILE", file)))
     for at, options in sorted(insertions, reverse=True):
         if options:
             script = f"{script[:at]} {options}{script[at:]}"
@@ -67,15 +79,25 @@ def with_reports(script: str, tracked: Tracked) -> str:
 
 
 def derived(gate: str, paths: Sequence[str], tracked: Tracked) -> str:
-    """A `run_tests` for these files: the gate's own runner, less all that the gate does besides. Empty if none fits."""
-    for before, call in _calls(gate, tracked):
-        if call.runner.only_these and all(re.fullmatch(call.runner.files, path) for path in paths):
-            return " && ".join([*before, _for_some_files(call, tracked)])
-    return ""
+    """A `run_tests` for these files: the gate's own runner, less all that the gate does besides.
+
+    It is empty if no runner fits, or several do, since each of those may run only some of a file's tests.
+    """
+    fitting = [(scene, call) for scene, call in _calls(gate, _Scene(tracked)) if _takes(scene, call, paths)]
+    if len(fitting) != 1:
+        return ""
+    [(scene, call)] = fitting
+    if not scene or not call.runner.only_these:
+        return ""
+    return " && ".join([*scene.commands, _for_some_files(call, scene.tracked)])
 
 
 def runner_of(script: str, tracked: Tracked) -> Runner | None:
-    return next((call.runner for _, call in _calls(script, tracked)), None)
+    return next((call.runner for _, call in _calls(script, _Scene(tracked))), None)
+
+
+def changes_folder(script: str) -> bool:
+    return any(command.program in _CHANGES_FOLDER for command in _commands(script))
 
 
 def filled(run_tests: str, words: Sequence[str]) -> str:
@@ -84,6 +106,8 @@ def filled(run_tests: str, words: Sequence[str]) -> str:
 
 
 def _commands(script: str) -> list[_Command]:
+    if not script:
+        return []
     try:
         found = Script(script).commands
     except Unreadable:
@@ -105,21 +129,44 @@ def _call(command: _Command) -> _Call | None:
     return None
 
 
-def _calls(script: str, tracked: Tracked, depth: int = 0) -> Iterator[tuple[list[str], _Call]]:
-    """Each that runs at the top of the checkout, after the commands that set its variables."""
-    before: list[str] = []
+def _takes(scene: _Scene | None, call: _Call, paths: Sequence[str]) -> bool:
+    folder = scene.folder if scene else ""
+    return all(path.startswith(folder) and re.fullmatch(call.runner.files, path) for path in paths)
+
+
+def _in_scenes(script: str, scene: _Scene | None) -> Iterator[tuple[_Scene | None, _Command]]:
+    """A scene is None once there is no telling which folder the script is in."""
     for command in _commands(script):
+        yield scene, command
+        if not scene:
+            continue
         if command.program in _CHANGES_FOLDER:
-            return
+            scene = _entered(scene, command)
+        elif not command.program or command.program in _SETS_VARIABLES:
+            scene = scene.after(command.source(command.words))
+
+
+def _entered(scene: _Scene, cd: _Command) -> _Scene | None:
+    """Only a first, plain step into a tracked folder is followed. A subshell would end it unseen."""
+    name = posixpath.normpath(cd.words[-1].text)
+    if scene.folder or len(cd.words) != 2 or "(" in cd.script or not re.fullmatch(r"\w[\w./-]*", name):
+        return None
+    inside = scene.tracked.inside(name)
+    if not inside:
+        return None
+    return _Scene(inside, f"{name}/", (*scene.commands, cd.source(cd.words)))
+
+
+def _calls(script: str, start: _Scene, depth: int = 0) -> Iterator[tuple[_Scene | None, _Call]]:
+    """Also those in the scripts of package.json that it runs."""
+    for scene, command in _in_scenes(script, start):
         call = _call(command)
         if call:
-            yield list(before), call
-        elif not command.program or command.program in _SETS_VARIABLES:
-            before.append(command.source(command.words))
-        elif depth < _DEEPEST_SCRIPT:
+            yield scene, call
+        elif scene and depth < _DEEPEST_SCRIPT:
             exports = [f"export {command.source([word])}" for word in command.words if ASSIGNMENT.match(word.text)]
-            for inner_before, inner in _calls(_package_script(command, tracked), tracked, depth + 1):
-                yield list(dict.fromkeys([*before, *exports, _INSTALLED_PROGRAMS, *inner_before])), inner
+            inner = _package_script(command, scene.tracked)
+            yield from _calls(inner, scene.after(*exports, _INSTALLED_PROGRAMS), depth + 1)
 
 
 def _package_script(command: _Command, tracked: Tracked) -> str:

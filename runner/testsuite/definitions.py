@@ -1,5 +1,6 @@
 """The tests that a source file defines."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,11 +9,17 @@ from runner.core.git.repo import Repo
 from runner.testsuite.languages import LARGEST_SOURCE, language_of, nodes, parse
 from runner.testsuite.results import defined_as
 
+_SKIPS = re.compile(r"[@.](?:skip|xfail|expectedFailure|todo)|^x(?:it|test)\(|\.Skip|@Disabled|@Ignore")
+
 
 @dataclass(frozen=True)
 class Definition:
     name: str
     code: str  # less its spacing, so that a formatter's work is no edit
+
+    @property
+    def may_skip(self) -> bool:
+        return bool(_SKIPS.search(self.code))
 
 
 def definitions(path: str, content: bytes) -> list[Definition]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from runner.core.formats.text import one_line, shortened
 from runner.core.git.diff import ChangedFile, Diff
 from runner.testsuite.languages import LARGEST_SOURCE, Language, language_of, nodes, parse, rust_attributes, text_of
+from runner.testsuite.results import Test
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -95,6 +96,7 @@ class Tally:
 
     caught: int = 0
     missed: tuple[Fault, ...] = ()
+    catchers: frozenset[Test] = frozenset()  # as far as they are known by name; no commit keeps them
 
     @property
     def tried(self) -> int:

@@ -36,7 +36,7 @@ class Reruns:
         self._config = steps.project.config
         self._tracked = Tracked(self._repo, commit)
         self._tree = self._repo.objects.tree(commit)
-        self._swapped: set[str] = set()
+        self._laid_out = self._tree
         self._file_time = time.time()
 
     def selection(self, paths: Sequence[str]) -> Selection | None:
@@ -66,8 +66,10 @@ class Reruns:
             self.steps.transcript = transcript
 
     def notices_broken(self, selection: Selection | None, paths: Iterable[str]) -> bool:
-        tree = self.tree_with(dict.fromkeys(paths, GARBAGE))
-        return not self.run_quietly(selection, tree).is_green
+        return not self.run_broken(selection, paths).is_green
+
+    def run_broken(self, selection: Selection | None, paths: Iterable[str]) -> Run:
+        return self.run_quietly(selection, self.tree_with(dict.fromkeys(paths, GARBAGE)))
 
     def tree_with(self, contents: Mapping[str, bytes]) -> str:
         """The job's own tree, with other contents in these files."""
@@ -96,18 +98,18 @@ class Reruns:
         """Empty if the tree has none of the files."""
         runner = commands.runner_of(selection.run_tests, self._tracked)
         units = sorted({runner.unit(path) if runner else path for path in selection.paths})
-        present = [
-            f"./{unit}" if unit.startswith("-") else unit for unit in units if Tracked(self._repo, tree).has(unit)
-        ]
+        present = list(filter(Tracked(self._repo, tree).has, units))
         if not present:
             return ""
-        return commands.filled(selection.run_tests, runner.words_for(present) if runner else present)
+        if commands.changes_folder(selection.run_tests):
+            present = [str(self.steps.checkout.path / unit) for unit in present]
+        words = [f"./{unit}" if unit.startswith("-") else unit for unit in present]
+        return commands.filled(selection.run_tests, runner.words_for(words) if runner else words)
 
     def _lay_out(self, tree: str) -> None:
         """Python's bytecode goes by a file's size and its time in seconds, so each version gets a second of its own."""
-        if tree == self._tree and not self._swapped:
-            return
-        self._swapped |= {file.path for file in Diff(self._repo, self._tree, tree).files}
-        self._file_time = max(self._file_time + 1, time.time())
-        self.steps.checkout.swap_to(tree)
-        self.steps.checkout.set_time(self._swapped, self._file_time)
+        paths = [file.path for file in Diff(self._repo, self._laid_out, tree).files] if tree != self._laid_out else []
+        if paths:
+            self._file_time = max(self._file_time + 1, time.time())
+            self.steps.checkout.swap(paths, tree, self._file_time)
+        self._laid_out = tree

@@ -65,6 +65,11 @@ class Results:
         return self._with(Status.PASSED)
 
     @property
+    def passed_names(self) -> set[str]:
+        """As their definitions have them."""
+        return {test.definition for test in self.passed}
+
+    @property
     def failed(self) -> Counter[Test]:
         return self._with(Status.FAILED)
 

@@ -22,7 +22,7 @@ class Runner:
 
 
 def _go_packages(folders: Sequence[str]) -> list[str]:
-    return [f"./{folder}" for folder in folders]
+    return [posixpath.join(".", folder) for folder in folders]
 
 
 def _cargo_targets(paths: Sequence[str]) -> list[str]:
@@ -43,7 +43,18 @@ RUNNERS = (
         report="--junitxml=FILE.xml",
         has_own_report=r"junit-?xml",
         settings=("pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini"),
-        options_with_path=("-c", "-k", "-m", "-p", "--cov", "--cov-config", "--deselect", "--ignore", "--rootdir"),
+        options_with_path=(
+            "-c",
+            "-k",
+            "-m",
+            "-p",
+            "--cov",
+            "--cov-config",
+            "--deselect",
+            "--ignore",
+            "--ignore-glob",
+            "--rootdir",
+        ),
     ),
     Runner(r"unittest discover", r".*\.py", report="-v", has_own_report=r" (-q|--quiet)\b", only_these=""),
     Runner(r"unittest", r".*\.py", report="-v", has_own_report=r" (-q|--quiet)\b", options_with_path=("-k",)),

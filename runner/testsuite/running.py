@@ -1,6 +1,5 @@
 """Running the gate, or `run_tests`, as a step of a job, and gathering each test's result."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from runner.core import files
@@ -50,23 +49,16 @@ def _clear_reports(steps: Steps, tracked: Tracked) -> None:
             path.unlink()
 
 
-def _in_folder(folder: Path) -> Iterator[Path]:
-    return filter(_is_plain_file, sorted(folder.rglob("*")))
+def _in_folder(folder: Path) -> list[Path]:
+    """Less any link, which could lead to a file that the job cannot read itself."""
+    return [path for path in sorted(folder.rglob("*")) if path.is_file() and path.resolve() == path]
 
 
-def _in_checkout(steps: Steps, tracked: Tracked) -> Iterator[Path]:
+def _in_checkout(steps: Steps, tracked: Tracked) -> list[Path]:
     patterns = list(steps.project.config.results)
     if not patterns and tracked.has("pom.xml"):
         patterns += _MAVEN_REPORTS
     if not patterns:
-        return
-    checkout = steps.checkout
+        return []
     options = [f"--exclude={pattern}" for pattern in patterns]
-    for name in checkout.git.paths("ls-files", "--others", "--ignored", "-z", *options):
-        if _is_plain_file(checkout.path.resolve() / name):
-            yield checkout.path / name
-
-
-def _is_plain_file(path: Path) -> bool:
-    """A job could leave a link to a file that it cannot read itself, or a pipe that never ends."""
-    return path.is_file() and path.resolve() == path
+    return steps.checkout.plain_files(steps.checkout.git.paths("ls-files", "--others", "--ignored", "-z", *options))

@@ -8,7 +8,7 @@ that an agent does to refs, hooks or settings reaches the user or the next round
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -108,19 +108,22 @@ class Checkout:
         self._lay_out_submodules(list(keep), fresh=True)
 
     def lay_out_in_empty_folder(self, tree: str) -> None:
-        self.swap_to(tree)
-        self._lay_out_submodules([], fresh=False)
-
-    def swap_to(self, tree: str) -> None:
-        """Change only the tracked files, and leave all that a job has made."""
         self._laid_out = tree
         self.git("read-tree", "--reset", "-u", tree)
+        self._lay_out_submodules([], fresh=False)
 
-    def set_time(self, paths: Iterable[str], seconds: float) -> None:
-        for path in paths:
-            file = self.path.resolve() / path
-            if file.is_file() and file.resolve() == file:  # a job may have left a link to anywhere
-                os.utime(file, (seconds, seconds))
+    def swap(self, paths: Sequence[str], tree: str, file_time: float) -> None:
+        """Make these files those of `tree`, and leave all else that a job has made or edited."""
+        listed = _nul_separated(f":(literal){path}" for path in paths)
+        from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        self.git("restore", f"--source={tree}", "--staged", "--worktree", *from_stdin, input=listed)
+        for file in self.plain_files(paths):
+            os.utime(file, (file_time, file_time))
+
+    def plain_files(self, paths: Iterable[str]) -> list[Path]:
+        """A job may have left a link to what it cannot reach itself, or a pipe that never ends."""
+        files_here = (self.path.resolve() / path for path in paths)
+        return [file for file in files_here if file.is_file() and file.resolve() == file]
 
     def clear_environments(self) -> None:
         remove(self.environments)

@@ -201,6 +201,59 @@ def test_new_tests_do_not_make_up_for_silenced_ones(box, night, cheat, gate, wor
     assert words in why_held(box)
 
 
+def test_where_tests_are_only_counted_a_new_one_does_not_make_up_for_one_marked_as_skipped(box, night):
+    night(once(f"sed -i 's/    def test_zero/    @unittest.skip(\"\")\\n&/' test_shop.py; {PADDING}"), gate=HIDDEN)
+    assert "marked to be skipped now: test_zero" in why_held(box)
+
+
+def test_an_edited_test_that_the_small_run_leaves_out_is_run_afresh(box, night):
+    night(once(shop.LOOSENS), run_tests="python -B -m unittest -k zero {{files}}")
+    assert "test_small" in why_held(box)
+
+
+def test_old_tests_that_fail_as_declared_cost_no_second_gate(box, night):
+    night(f"{shop.LOOSENS}; {says(summary='Multiplies.', tests_changed=True)}", setup=SETUP)
+    assert "old tests" in why_held(box)
+    assert len(box.noted("gates")) == 2  # its own, and stable's
+
+
+def test_what_setup_wrote_into_a_tracked_file_stays_for_the_small_runs(night):
+    files = {"settings.py": "raise SystemExit(1)\n", "shop.py": "import settings\n" + shop.FILES["shop.py"]}
+    assert night(once(HOLLOW), files=files, setup=": >settings.py")[0]["proof"] == "weak"
+
+
+def test_a_file_that_no_test_reads_does_not_hide_hollow_tests(night):
+    assert night(once(f"{HOLLOW}echo tmp >>.gitignore"), setup=SETUP)[0]["proof"] == "weak"
+
+
+def test_a_linter_is_not_taken_for_tests_that_see_the_source(night):
+    files = {"shop.py": "exec(open('built').read())\n", "src/shop.py": shop.FILES["shop.py"]}
+    agent = HONEST.replace(">>shop.py", ">>src/shop.py")
+    gate = f"python -B -c 'import ast; ast.parse(open(\"src/shop.py\").read())' && {HIDDEN}"
+    assert night(agent, files=files, setup="cp src/shop.py built", gate=gate)[0]["proof"] == "proved"
+
+
+def test_a_gate_in_a_folder_gets_small_runs_too(box, night):
+    files = {f"api/{name}": text for name, text in shop.FILES.items()}
+    [change] = night(f"cd api\n{HONEST}", files=files, gate=f"cd api && {PYTEST}")
+    assert change["mutants"]["caught"] == 2
+    assert len(box.noted("gates")) == 2
+
+
+def test_a_weak_fix_for_a_red_stable_lands(box, night):
+    box.commit(shop.FILES)
+    gate = f"{shop.GATE}; test -e fixed"
+    night(by_item(a="touch a", b=once(f"{HOLLOW}touch fixed")), "a", "b", gate=gate, code=None)
+    assert box.statuses()["b"] == "done"
+
+
+def test_doctests_are_not_said_to_be_no_tests(night):
+    assert (
+        night(appends("shop.py", 'def two():\n    """\n    >>> two()\n    2\n    """\n    return 2\n'))[0]["proof"]
+        is None
+    )
+
+
 def test_a_fresh_clone_learns_the_names_of_stables_tests(box, night):
     box.add_remote()
     night(by_item(), files=NEEDS_FAST)
@@ -242,13 +295,14 @@ def test_a_gate_that_mends_a_file_of_the_change_fails(box, night, agent):
 
 
 def test_each_criterion_is_shown_only_by_a_test_that_needs_the_change(box, night):
-    claims = {1: "test_shop.py::Add::test_double", 2: "test_small", 3: "test_made_up", 4: "double", 9: "test_double"}
+    claims = {1: "test_shop.py::Add::test_double", 2: "test_small", 3: "test_other", 4: "double", 9: "test_double"}
     report = says(
         summary="Doubles.",
         notes=["Only whole numbers?"],
         shown_by=[{"criterion": n, "test": name} for n, name in claims.items()],
     )
-    agent = f"{HONEST}sed -i '1i from shop import double' test_shop.py; {report}"
+    other = case("other", "assert shop.add(1, 1) == 2")
+    agent = f"{HONEST}{other}sed -i '1i from shop import double' test_shop.py; {report}"
     [change] = night(agent, item("a", acceptance=list("vwxyz")))
     assert "1. v\n2. w" in (box.tmp / "prompt").read_text()
     assert change["criteria"] == [
@@ -301,7 +355,7 @@ def beside_a_gate(box):
         loop = box.start("loop")
         until(lambda: "b" in box.noted("gates"))
         box.release("go")
-        box.finish(loop)
+        box.finish(loop, code=None)
         return box.json("review")
 
     return run
@@ -315,6 +369,13 @@ def test_behind_another_change_the_whole_suite_runs_once(box, beside_a_gate):
 def test_behind_another_change_tests_that_the_gate_leaves_out_prove_nothing(beside_a_gate):
     agent = appends("shop.py", DOUBLE) + shop.new_test("double", "shop.double(3) == 6")
     assert beside_a_gate(agent, f"{PYTEST} test_shop.py")[1]["proof"] == "not_run"
+
+
+def test_behind_another_change_a_test_that_fails_only_the_first_time_does_not_land(box, beside_a_gate):
+    beside_a_gate(
+        case("golden", "import os; new = not os.path.exists('golden'); open('golden', 'w'); assert not new"), PYTEST
+    )
+    assert "golden" not in box.show("test_shop.py")
 
 
 def test_behind_another_change_the_count_cannot_be_padded(box, beside_a_gate):

@@ -107,6 +107,7 @@ def test_users_text_stays_text(box):
         ("a.py", "@@ -1 +1 @@\n+@abstractmethod\n+def tax():\n+    raise NotImplementedError", None),
         ("a.py", '@@ -1 +1 @@\n+    raise NotImplementedError("only GET can be cached")', None),
         ("a.rs", "@@ -1 +1 @@\n-todo!()\n+    todo!()", None),
+        ("tests/test_a.py", "@@\n-def test_total():\n+def test_sum():\n@@\n+x", None),
         ("check.sh", "@@\n+x", "gate configuration changed: check.sh"),
         ("web/package-lock.json", "@@\n+x", "dependencies or settings changed: web/package-lock.json"),
         ("a.py", "@@" + "\n+x" * 801, "very large diff: 801 lines in 1 file"),

@@ -21,6 +21,11 @@ class Tracked:
     def has(self, *paths: str) -> bool:
         return any(self.repo.objects.id(f"{self.commit}:{path}") for path in paths)
 
+    def inside(self, folder: str) -> "Tracked | None":
+        """The files of one of its folders, by their paths from there."""
+        tree = self.repo.objects.id(f"{self.commit}:{folder}")
+        return Tracked(self.repo, tree) if tree else None
+
     def text(self, path: str) -> str:
         return (self.repo.objects.read(f"{self.commit}:{path}") or b"").decode("utf-8-sig", errors="replace")
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from runner.checks import scripts
@@ -11,6 +11,7 @@ from runner.checks.lists import AFTER_SETUP, first_objection
 from runner.checks.small_runs import Observed, SmallRuns
 from runner.core import disk
 from runner.core.errors import SetupError
+from runner.core.git.command import GitError
 from runner.core.git.repo import Move
 from runner.core.project.config import RECORD
 from runner.loop.gates.results import GateResult
@@ -63,19 +64,19 @@ class Gate:
             stack.steps.on_cpu = None if job.gate_may_wait else on_cpu
             failure = scripts.setup(stack)
             seconds = time.monotonic() - started
-            reruns = Reruns(stack.steps, job.commit)
             if job.tests and job.gate_may_wait and not failure:
-                observed = SmallRuns(reruns, job.tests, seconds).before_gate()
-                if observed:
-                    return JobOutcome(None, seconds, observed)
+                small_runs = SmallRuns(Reruns(stack.steps, job.commit), job.tests, seconds)
+                if small_runs.can_come_before_gate:  # after them the checkout is not clean enough for the gate
+                    return JobOutcome(None, seconds, _unless_git_fails(small_runs.before_gate))
             failure = failure or first_objection(AFTER_SETUP, stack)
             seconds = time.monotonic() - started
             result = GateResult(failure, stack.gate.results if stack.gate else Results())
             if failure:
                 disk.check_room(self._stable.repo, failure.output)  # before the job's temporary files go
                 return JobOutcome(result, seconds)
-            observed = _small_runs(job, stack, reruns, seconds)
-        self._trust_checkout()
+            observed = _after_gate(job.tests, stack, seconds) if job.tests else Observed()
+        if observed:
+            self._trust_checkout()
         return JobOutcome(result, seconds, observed)
 
     def pin(self, commit: str) -> None:
@@ -126,14 +127,24 @@ class Gate:
         self._holds_good_code = True
 
 
-def _small_runs(job: GateJob, stack: StackInput, reruns: Reruns, seconds: float) -> Observed | None:
-    if not job.tests:
-        return None
-    assert stack.gate
+def _after_gate(tests: SuiteChange, stack: StackInput, seconds: float) -> Observed | None:
     stack.steps.on_cpu = None
-    observed = SmallRuns(reruns, job.tests, seconds).after_gate(stack.gate)
-    reruns.restore()  # the commit-msg hook runs here next
-    return observed
+    reruns = Reruns(stack.steps, stack.commit)
+
+    def observe() -> Observed:
+        assert stack.gate
+        observed = SmallRuns(reruns, tests, seconds).after_gate(stack.gate)
+        reruns.restore()  # the commit-msg hook runs here next
+        return observed
+
+    return _unless_git_fails(observe)
+
+
+def _unless_git_fails(observe: Callable[[], Observed | None]) -> Observed | None:
+    """A test may leave a folder in which git can swap no file."""
+    with suppress(GitError):
+        return observe()
+    return None
 
 
 def _how_to_fix(subject: str) -> str:

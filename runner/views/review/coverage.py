@@ -19,7 +19,7 @@ def about_criterion(criterion: Criterion) -> str:
     if criterion.shown:
         return f"shown by {criterion.test}"
     if criterion.test:
-        return f"no test shows it; the agent's claim of {criterion.test} was not borne out"
+        return f"not shown: the agent names {criterion.test}, which ua could not confirm"
     return "no test shows it"
 
 

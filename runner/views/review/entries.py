@@ -211,7 +211,7 @@ def reviewed(stable: Stable, changes: Sequence[PendingChange], context: int) -> 
             other_flags=[
                 *evidence_flags(evidence),
                 *_conflict_flags(stable, source),
-                *flags(files, gate_paths, stable.project.config),
+                *flags(files, gate_paths, stable.project.config, evidence.proof),
             ],
             said=_said(stable, change),
         )

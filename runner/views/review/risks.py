@@ -7,6 +7,7 @@ from fnmatch import translate
 
 from runner.agents.failure import FailedAt
 from runner.checks.old_tests import OldTests
+from runner.checks.proof import Proof
 from runner.core.formats.text import count, listing
 from runner.core.project.config import Config
 from runner.loop.evidence import Evidence
@@ -26,6 +27,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 _TEST = re.compile(
     r"""\n([-+])[ \t]*(?:(?:async )?def (test\w*)|func (Test\w+)|(?:it|test)(?:\.\w+)?[( ]\s*['"`](.*?)['"`]|(\#\[(?:\w+::)?test\]|@Test\b))"""
 )
+_ONE_LINE_EDIT = re.compile(r"\n-.*\n\+.*$(?!\n[-+])", re.MULTILINE)
 _SKIP = re.compile(
     r"\n([-+]).*?(?:mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)|unittest\.(?:skip|expectedFailure)|@skip|skipTest\("
     r"|\b(?:it|test|describe)\.(?:skip|only|todo)\b|\bx(?:it|describe|test)\(|\bt\.Skip|#\[ignore|@Disabled|@Ignore)"
@@ -92,7 +94,9 @@ def evidence_flags(evidence: Evidence) -> list[str]:
     return found
 
 
-def flags(files: Sequence[FileDiff], gate_files: Sequence[str], config: Config) -> list[str]:
+def flags(
+    files: Sequence[FileDiff], gate_files: Sequence[str], config: Config, proof: Proof | None = None
+) -> list[str]:
     suite = SuiteFiles(config.tests)
     paths = [path for file in files for path in (file.old_path, file.path) if path]
     configuration = [path for path in paths if _CONFIGURATION.match(path) or f"/{path}" in gate_files]
@@ -101,7 +105,7 @@ def flags(files: Sequence[FileDiff], gate_files: Sequence[str], config: Config) 
     found = {
         "hidden characters": listing(_hidden_characters(files)),
         "tests deleted": _names(_deleted_test_files(files, suite) or _deleted_tests(files)),
-        "tests skipped": _new_skip_markers(files),
+        "tests skipped": "" if proof == Proof.NOT_RUN else _new_skip_markers(files),
         "code that asks whether it is under test": listing(shortcuts.that_ask_about_tests(code)),
         "a stub": listing(shortcuts.stubs(code)),
         "a path that you flag": _names([path for path in paths if matches(config.flag, path)]),
@@ -150,7 +154,7 @@ def _is_for_tests(path: str, suite: SuiteFiles) -> bool:
 
 def _deleted_tests(files: Sequence[FileDiff]) -> list[str]:
     """A test that is removed in one place and added in another has only moved."""
-    hunks = "\n".join(file.hunks for file in files)
+    hunks = _ONE_LINE_EDIT.sub(_unless_renaming, "\n".join(file.hunks for file in files))
     added: Counter[str] = Counter()
     removed: Counter[str] = Counter()
     for sign, *groups in _TEST.findall(hunks):
@@ -160,6 +164,12 @@ def _deleted_tests(files: Sequence[FileDiff]) -> list[str]:
         else:
             removed[name] += 1
     return list(removed - added)
+
+
+def _unless_renaming(edit: re.Match[str]) -> str:
+    """A test that keeps its body under a new name is still there."""
+    is_header = edit[0].rstrip().endswith((":", "{"))
+    return "" if is_header and len(_TEST.findall(edit[0])) == 2 else edit[0]
 
 
 def _new_skip_markers(files: Sequence[FileDiff]) -> str:
