@@ -159,16 +159,21 @@ class SmallRuns:
         deadline = time.monotonic() + max(self.seconds / 4, LEAST_SECONDS_FOR_MUTANTS)
         transcript = self.reruns.steps.transcript
         tally = Tally()
+        unchecked_bodies: list[Mutant] = []  # in which any further fault would be missed too
         for mutant in mutants.chosen(self.tests.diff, self.tests.sources, self.reruns.steps.project.config.mutants):
             left = deadline - time.monotonic()
             if left < own.seconds or transcript.cancel.is_set():
                 break
+            if any(map(mutant.is_inside, unchecked_bodies)):
+                continue
             fate, run = self._try(selection, own, mutant, left)
             transcript.write(f"mutant at {mutant.fault.path}:{mutant.fault.line}, {mutant.fault.change}: {fate}")
             if fate == Fate.CAUGHT:
                 tally = replace(tally, caught=tally.caught + 1, catchers=tally.catchers | set(run.results.failed))
             elif fate == Fate.MISSED:
                 tally = replace(tally, missed=(*tally.missed, mutant.fault))
+            if fate == Fate.MISSED and mutant.kind == mutants.Kind.BODY:
+                unchecked_bodies.append(mutant)
         return tally
 
     def _try(self, selection: Selection | None, own: Run, mutant: Mutant, seconds_left: float) -> tuple[Fate, Run]:

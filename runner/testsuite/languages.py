@@ -58,7 +58,9 @@ def text_of(node: "SgNode", field: str) -> str:
 
 
 def rust_attributes(node: "SgNode") -> str:
-    attributes = []
+    """An arm of a `match` holds its own, and all else follows them."""
+    own = node.children() if node.kind() == "match_arm" else []
+    attributes = [child.text() for child in own if child.kind() == "attribute_item"]
     before = node.prev()
     while before and before.kind() in ("attribute_item", "line_comment"):
         attributes.append(before.text())

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 from runner.core.formats.text import one_line, shortened
 from runner.core.git.diff import ChangedFile, Diff
-from runner.testsuite.languages import LARGEST_SOURCE, Language, language_of, nodes, parse, rust_attributes, text_of
+from runner.testsuite.languages import (
+    LARGEST_SOURCE,
+    RUST,
+    Language,
+    language_of,
+    nodes,
+    parse,
+    rust_attributes,
+    text_of,
+)
 from runner.testsuite.results import Test
 
 if TYPE_CHECKING:
@@ -53,6 +62,8 @@ _ASKS_ABOUT_THE_MACHINE = re.compile(r"TYPE_CHECKING|__main__|version_info|\.pla
 _NOT_THE_PRODUCT = re.compile(
     r"(?:^|/)(?:docs?|examples?|bench(?:es|marks?)?|fuzz|vendor)/|(?:^|/)(?:setup|conf)\.py$|\.(?:config|d|min)\.\w+$"
 )
+_IS_NOT_ALWAYS_BUILT = re.compile(r"^#\[(?:cfg\(|.*\btest\b)", re.MULTILINE)
+_PASSES_AN_ERROR_ON = re.compile(r"(?:.*, )?(?:\w+\.)?err")
 _BLOCKS = ("block", "statement_block", "statement_list", "compound_statement")
 _LEFT_ALONE = ("raise_statement", "throw_statement", "assert_statement", "decorator", "type")
 
@@ -84,6 +95,9 @@ class Mutant:
     start: int
     end: int
     replacement: str
+
+    def is_inside(self, other: "Mutant") -> bool:
+        return self.file == other.file and other.start <= self.start < other.end
 
     @property
     def content(self) -> bytes:
@@ -191,7 +205,7 @@ def _returning_nothing(language: Language, statement: "SgNode") -> Iterator[_Edi
     if value in _OPPOSITES:
         replacement = _cut_short(language, _OPPOSITES[value], statement)
         yield _Edit(Kind.RETURN, statement, statement, replacement, f"returned `{_OPPOSITES[value]}` instead")
-    elif function and not _RETURNS_NOTHING.fullmatch(value):
+    elif function and not _RETURNS_NOTHING.fullmatch(value) and not _PASSES_AN_ERROR_ON.fullmatch(value):
         replacement = _cut_short(language, language.empty_value(function), statement)
         yield _Edit(Kind.RETURN, statement, statement, replacement, "returned an empty value instead")
 
@@ -208,7 +222,7 @@ def _is_left_alone(language: Language, node: "SgNode") -> bool:
             return True
         if outer.kind() in language.branches and _ASKS_ABOUT_THE_MACHINE.search(text_of(outer, "condition")):
             return True
-        if outer.kind().endswith("_item") and re.search(r"#\[.*\btest\b", rust_attributes(outer)):
+        if language == RUST and _IS_NOT_ALWAYS_BUILT.search(rust_attributes(outer)):
             return True
     return False
 

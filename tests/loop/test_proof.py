@@ -68,7 +68,7 @@ def test_hollow_tests_get_the_repair_and_then_land_with_a_flag(box, night, gate)
     assert "shop.py:4: emptied the body of `double`" in (box.tmp / "prompt").read_text()
     assert change["proof"] == "weak"
     assert change["flags"][0].startswith("weak tests")
-    assert [missed["line"] for missed in change["mutants"]["missed"]] == [4, 5]
+    assert [missed["line"] for missed in change["mutants"]["missed"]] == [4]
 
 
 def test_a_repair_can_make_weak_tests_good(box, night):

@@ -132,6 +132,14 @@ raise ValueError(3 - 1)
     assert changes(box, text) == []
 
 
+def test_code_for_another_platform_and_errors_that_are_passed_on_are_left_alone(box):
+    before = "fn f(a: i32) -> i32 {\n    match a {\n        _ => 0,\n    }\n}\n"
+    after = before.replace("        _", "        #[cfg(windows)]\n        1 => a + 1,\n        _")
+    assert changes(box, f"{after}#[cfg(unix)]\nfn g(a: i32) -> i32 {{ a + 1 }}\n", before, "a.rs") == []
+    before = "package a\nfunc f() (int, error) {\n}\n"
+    assert changes(box, before.replace("{\n", "{\n\treturn size, err\n"), before, "a.go") == []
+
+
 def test_the_choice_is_limited_and_the_same_each_time(box):
     text = "".join(f"def f{number}(a):\n    return a + {number}\n" for number in range(6))
     found = changes(box, text)
