@@ -23,6 +23,7 @@ from runner.workspace.transcript import Step
 
 TRY_LATER = 75
 _LOG_WIDTH = 400
+_DOLLARS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?(e-[0-9]+)?")
 
 
 def files_of(agent: Agent) -> AgentFiles:
@@ -50,6 +51,9 @@ def call(agent: Agent, request: CallRequest, steps: Steps, env: dict[str, str], 
     if not preset:
         return _judged(_command_reply(stdout, step.exit.code), step), step
     reply = _preset_reply(preset, stdout, step)
+    if reply:
+        cost = preset.cost(stdout, agent.args) if reply.cost is None else reply.cost
+        reply = replace(reply, cost=cost, is_on_plan=preset.is_on_plan(stdout) and not reply.overage)
     was_stopped = steps.transcript.stop.is_set() or steps.transcript.cancel.is_set()
     if reply and watch.ended_within(request.timeout) and not was_stopped:
         return reply, step  # however its process ended afterwards
@@ -135,7 +139,10 @@ def _why_not_runnable(request: CallRequest) -> str:
 
 
 def _command_reply(stdout: str, code: int) -> Reply:
-    return Reply({0: CallOutcome.FINISHED, TRY_LATER: CallOutcome.DOWN}.get(code, CallOutcome.FAILED), stdout.strip())
+    outcome = {0: CallOutcome.FINISHED, TRY_LATER: CallOutcome.DOWN}.get(code, CallOutcome.FAILED)
+    reply = Reply(outcome, stdout.strip())
+    cost = str((reply.json or {}).get("cost")).removeprefix("$")
+    return replace(reply, cost=float(cost)) if _DOLLARS.fullmatch(cost) else reply
 
 
 def _judged(reply: Reply | None, step: Step) -> Reply:

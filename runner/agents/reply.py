@@ -41,6 +41,7 @@ class Reply:
     cost: float | None = None  # US dollars
     resets_at: float | None = None  # of a limit, in epoch seconds
     overage: bool = False  # the call ran on paid extra usage
+    is_on_plan: bool = False  # a subscription covers it, so `cost` is only what it would have cost
 
     @property
     def json(self) -> dict[str, Any] | None:

@@ -18,7 +18,7 @@ from runner.core.errors import SetupError
 from runner.core.project.secrets import Secrets
 from runner.loop import payments
 from runner.loop.activity import Activities
-from runner.loop.cost import CostMeter, left_of_cap
+from runner.loop.cost import CostMeter
 from runner.loop.gates.pool import GatePool
 from runner.loop.landing.queue import LandingQueue
 from runner.loop.roster import Roster
@@ -44,7 +44,7 @@ class LoopContext:
         self.workers = Workers(self.repo, workers)
         self.gates = GatePool(stable, workers, number=self.workers.numbers[0] if workers == 1 else None)
         self.queue = LandingQueue(stable, self.gates)
-        self.meter = CostMeter(left_of_cap(self.project))
+        self.meter = CostMeter(self.project)
         self.agents = list(self.config.places("agent"))
         self._roster = Roster(self.project)
         self._execute_job = execute_job
@@ -113,9 +113,9 @@ class LoopContext:
         if absence:
             return _not_called(job, replace(absence.reply, tokens=None, cost=None), agent.name)
         result = self._execute_job(replace(job, max_cost=self.meter.left), self.project, workspace, transcript)
-        self.meter.add(result.reply.cost, capped=result.reply.outcome == CallOutcome.CAPPED)
+        self.meter.add(result.reply)
         if result.reply.cost:
-            payments.record(self.repo, result.reply.cost)
+            payments.record(self.repo, result.reply.cost, result.reply.is_on_plan)
         if result.disk_shortage:
             raise disk.DiskFull(result.disk_shortage)
         if result.failure:

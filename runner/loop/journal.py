@@ -16,6 +16,7 @@ from runner.iterations.log import Log
 LAST = "loop/wake.json"
 OUTAGES = "loop/outages"
 SPENT = "loop/spent"
+ON_PLAN = "loop/on-plan"  # those of the payments in SPENT that a subscription covered
 PAUSED = "loop/paused.json"
 OWED = "loop/owed.json"
 OUTAGE_AFTER = 2 * 3600
@@ -106,16 +107,22 @@ def outages(repo: Repo, since: float) -> list[Gap]:
     return [gap for gap in gaps if gap]
 
 
-def spend(repo: Repo, cost: float) -> None:
-    path = f"{SPENT}/{stamp(UTC)[:10]}.json"
+def spend(repo: Repo, cost: float, is_on_plan: bool = False) -> None:
+    day = stamp(UTC)[:10]
     payment = (time.time(), cost)
-    transact(repo, "pay an agent", lambda state: state.put(path, [*_payments(state, path), payment]))
+
+    def record(state: State) -> None:
+        for folder in (SPENT, ON_PLAN) if is_on_plan else (SPENT,):
+            path = f"{folder}/{day}.json"
+            state.put(path, [*_payments(state, path), payment])
+
+    transact(repo, "pay an agent", record)
 
 
-def payments_since(repo: Repo, since: float) -> list[Payment]:
+def payments_since(repo: Repo, since: float, folder: str = SPENT) -> list[Payment]:
     state = State(repo)
     first_day = stamp(UTC, since)[:10]
-    days = [_payments(state, f"{SPENT}/{name}") for name in state.names(SPENT) if name >= first_day]
+    days = [_payments(state, f"{folder}/{name}") for name in state.names(folder) if name >= first_day]
     return [(paid_at, cost) for day in days for paid_at, cost in day if paid_at >= since]
 
 

@@ -14,10 +14,10 @@ _PREFIX = "unrecorded-cost-"
 _RENAMING = threading.Lock()
 
 
-def record(repo: Repo, cost: float) -> None:
+def record(repo: Repo, cost: float, is_on_plan: bool) -> None:
     try:
         with disk.explaining(repo):
-            journal.spend(repo, cost)
+            journal.spend(repo, cost, is_on_plan)
     except disk.DiskFull:
         with _RENAMING:
             note, earlier = _find_note(repo)

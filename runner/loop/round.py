@@ -163,7 +163,7 @@ class Round:
         return result.failure or Phase.FOLLOW_REPORT
 
     def _was_capped(self, result: JobResult) -> bool:
-        return result.reply.outcome == CallOutcome.CAPPED and self._context.meter.cap is not None
+        return result.reply.outcome == CallOutcome.CAPPED and self._context.meter.left is not None
 
     def _end_for_cost(self) -> Ending | None:
         state = self._state

@@ -86,6 +86,7 @@ def _wake(stable: Stable, options: WakeOptions, started_at: float) -> str:
                 reason = wake.run()
             finally:
                 _record_pace(context, wake)
+            context.meter.tell_if_day_is_used()
     finally:
         if not options.stop.is_set():
             with suppress(UaError, OSError):  # tidying must not hide why the wake ended

@@ -10,7 +10,7 @@ from runner.core.git.repo import Repo
 from runner.core.project import disk_alarm
 from runner.core.project.project import Project, open_project
 from runner.loop import journal, lockfile
-from runner.loop.cost import left_of_cap
+from runner.loop.cost import CostMeter
 from runner.loop.run import run_loop
 from runner.loop.wake import WakeOptions
 from runner.stable import edits
@@ -52,7 +52,7 @@ def wakes(repo: Repo, here: bool, options: WakeOptions) -> Iterator[str]:
 
 def goes_on(project: Project) -> bool:
     """Should a continuous loop start now? It wakes hourly in any case, to sync and to ask for ideas."""
-    if journal.paused(project.repo) or left_of_cap(project) == 0:
+    if journal.paused(project.repo) or not CostMeter(project).allows():
         return False
     holder = lockfile.holder(project.repo)
     if holder and holder.alive(project.config.lock_stale_after):

@@ -150,7 +150,7 @@ class Wake:
         if self.tally.asked_in_a_row >= ASKS_IN_A_ROW:
             return f"{ASKS_IN_A_ROW} rounds ended by asking you, with no landing between them; see `ua status`"
         if not self._context.meter.allows():
-            return f"the cost cap of ${self._config.max_cost:.2f} is used"
+            return self._context.meter.why_stopped()
         if journal.paused(self._context.repo):
             return "the loop is paused; `ua resume` lets it go on"
         return ""

@@ -159,7 +159,7 @@ def _text(proposal: Proposal, agent: str, base: str, flagged: list[str]) -> str:
         "",
         "schedule: '0 * * * *'",
         "budget: 45m",
-        "# max_cost: 5  # the most US dollars that one `ua loop` may spend",
+        "# max_daily_cost: 25  # US dollars in 24 hours. That is the default, for calls that are paid by use",
     ]
     return "\n".join(lines) + "\n"
 

@@ -33,7 +33,7 @@ except ImportError as error:
     raise SetupError("`queue` needs RQ, which is not installed", "install ua with its extra: '.[redis]'") from error
 
 log = logging.getLogger(__name__)
-PROTOCOL = 5
+PROTOCOL = 6
 BEAT = 0.5  # seconds between signs of life
 MOST_DEATHS = 5
 _QUIET_WAIT = 3  # seconds before the lack of a worker is mentioned

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -196,6 +197,13 @@ def usual(name: str) -> str:
 
 def exists(name: str) -> bool:
     return os.access(real(name), os.F_OK)
+
+
+def text(name: str) -> str:
+    """Of a file of settings; empty if there is none that can be read."""
+    with suppress(OSError):
+        return files.head(Path(real(name)), 2**20).decode(errors="replace")
+    return ""
 
 
 def registry_credentials() -> list[str]:

@@ -1,6 +1,7 @@
 """Claude Code, and CodeBuddy, which speaks the same events."""
 
 import json
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
@@ -9,12 +10,19 @@ from typing import Any
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, as_number, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
 from runner.agents.reply import CallOutcome, Reply
+from runner.workspace import places
 from runner.workspace.home import AgentFiles
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _MODEL_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
 _SYNONYMS = {"--allowedTools": "--allowed-tools", "--dangerously-skip-permissions": "--permission-mode"}
 _OUTPUT_TOOL = "StructuredOutput"
+_PAID_WITH_NO_KEY = (
+    "ANTHROPIC_AUTH_TOKEN",
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_VERTEX",
+)
 _STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
 
 
@@ -82,6 +90,14 @@ def read(stdout: str, _code: int) -> Reply | None:
     if dig(limit, "isUsingOverage"):
         return replace(reply, overage=True, resets_at=reply.resets_at or as_number(dig(limit, "resetsAt")))
     return reply
+
+
+def _is_on_plan(stdout: str) -> bool:
+    """Its first event says where its key comes from. A cloud's account and a gateway's token are no key to it."""
+    start = next((event for event in parse_events(stdout) if event.get("subtype") == "init"), {})
+    settings = places.text(".claude/settings.json")  # which may set variables too
+    is_paid = any(os.environ.get(name) or name in settings for name in _PAID_WITH_NO_KEY)
+    return start.get("apiKeySource") == "none" and not is_paid
 
 
 def _tokens(result: Event) -> Any:
@@ -203,6 +219,7 @@ CLAUDE = Preset(
         logins=(".claude/.credentials.json", "Library/Keychains"),
     ),
     env=_claude_env,
+    is_on_plan=_is_on_plan,
     is_final=_is_final,
     goes_on=_goes_on,
     background_tasks=_background_tasks,

@@ -1,16 +1,35 @@
 """Codex. It reports tokens and no cost, and its errors are text."""
 
 import json
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runner.agents.presets.preset import CallRequest, Event, Options, Preset, Trial, dig, last, parse_events, total
+from runner.agents.presets.preset import (
+    CallRequest,
+    Event,
+    Options,
+    Preset,
+    Trial,
+    as_count,
+    dig,
+    last,
+    parse_events,
+    total,
+)
 from runner.agents.presets.trouble import trouble
+from runner.agents.prices import Usage, price
 from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
+from runner.workspace import places
 from runner.workspace.home import AgentFiles
 
 _NO_SANDBOX = ("danger-full-access", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
+_USUAL_MODEL = "gpt-5-codex"
+_MODEL_OPTION = re.compile(r"""(?:^| )(?:-m[ =]|--model[ =]|model=["']?)([^\s"']+)""")
+_MODEL_SETTING = re.compile(r"""^model *= *["'](.+?)["']""", re.MULTILINE)
+_PROVIDER_SETTING = re.compile(r"""^model_provider *= *["'](?!openai["'])""", re.MULTILINE)
 
 
 def _options(request: CallRequest) -> Options:
@@ -56,6 +75,22 @@ def read(stdout: str, _code: int) -> Reply | None:
     return replace(_ending(events), tokens=tokens)
 
 
+def _cost(stdout: str, args: Sequence[str]) -> float | None:
+    """Its events do not name the model."""
+    used = last(parse_events(stdout), "turn.completed").get("usage")
+    if not used:
+        return None
+    named = _MODEL_OPTION.search(" ".join(args)) or _MODEL_SETTING.search(places.text(".codex/config.toml"))
+    counts = [as_count(dig(used, key)) for key in ("input_tokens", "cached_input_tokens", "output_tokens")]
+    return price(Usage(named[1] if named else _USUAL_MODEL, *counts), _USUAL_MODEL)
+
+
+def _is_on_plan(_stdout: str) -> bool:
+    has_other_provider = _PROVIDER_SETTING.search(places.text(".codex/config.toml"))
+    is_signed_in = re.search(r'"refresh_token"\s*:\s*"\w', places.text(".codex/auth.json"))
+    return bool(is_signed_in) and not has_other_provider and not os.environ.get("CODEX_API_KEY")
+
+
 def _ending(events: list[Event]) -> Reply:
     final = last(events, "turn.completed", "turn.failed") or events[-1]
     if final["type"] in ("turn.failed", "error"):  # it ends on an error when it is cut off while reconnecting
@@ -80,6 +115,8 @@ CODEX = Preset(
     read=read,
     files=AgentFiles(settings=(".codex",), logins=(".codex/auth.json",)),
     trial=_trial,
+    cost=_cost,
+    is_on_plan=_is_on_plan,
     no_login="Not logged in",
     is_final=lambda event: event["type"] in ("turn.completed", "turn.failed"),
     goes_on=lambda event: event["type"] == "turn.started",

@@ -2,16 +2,29 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from runner.agents.presets.preset import CallRequest, Event, Options, Preset, as_number, dig, last, parse_events
+from runner.agents.presets.preset import (
+    CallRequest,
+    Event,
+    Options,
+    Preset,
+    as_count,
+    as_number,
+    dig,
+    last,
+    parse_events,
+)
 from runner.agents.presets.trouble import trouble
+from runner.agents.prices import Usage, price
 from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.workspace import places
 from runner.workspace.home import AgentFiles
 
+_USUAL_MODEL = "gemini-2.5-pro"
 _EXIT_NO_LOGIN = 41
 _EXIT_TURN_LIMIT = 53
 _OWN_ERRORS = ("FatalTurn", "FatalTool", "FatalCancel")  # which do not come from the model's service
@@ -71,6 +84,27 @@ def read(stdout: str, code: int) -> Reply | None:
     return replace(_ending(events, result, code), tokens=tokens)
 
 
+def _cost(stdout: str, _args: Sequence[str]) -> float | None:
+    stats = last(parse_events(stdout), "result").get("stats")
+    if not isinstance(stats, dict):
+        return None
+    by_model = stats.get("models")
+    if not isinstance(by_model, dict) or not by_model:
+        by_model = {_USUAL_MODEL: stats}
+    return sum(price(_usage(model, used), _USUAL_MODEL) for model, used in by_model.items())
+
+
+def _usage(model: str, used: object) -> Usage:
+    """The total also has the model's thinking, which is paid for as output."""
+    sent = as_count(dig(used, "input_tokens"))
+    received = max(as_count(dig(used, "total_tokens")) - sent, as_count(dig(used, "output_tokens")))
+    return Usage(model, sent, as_count(dig(used, "cached")), received)
+
+
+def _is_on_plan(_stdout: str) -> bool:
+    return '"oauth-personal"' in places.text(".gemini/settings.json")
+
+
 def _ending(events: list[Event], result: Event, code: int) -> Reply:
     error = _error(result)
     if error and code != _EXIT_TURN_LIMIT and not error.startswith(_OWN_ERRORS):
@@ -114,6 +148,8 @@ GEMINI = Preset(
         logins=(".gemini/oauth_creds.json", ".gemini/gemini-credentials.json"),
     ),
     env=_env,
+    cost=_cost,
+    is_on_plan=_is_on_plan,
     is_final=lambda event: event["type"] == "result",
     no_model="ModelNotFoundError",
     retrying=_retrying,

@@ -101,6 +101,8 @@ class Preset:
     no_login: str = ""  # what it prints in place of any event, when it has no login
     no_model: str = ""  # what it logs of an unknown model, where its events do not say
     sequel: Callable[[CallRequest, str], Sequence[str]] = lambda request, stdout: ()  # arguments of a second run
+    cost: Callable[[str, Sequence[str]], float | None] = lambda stdout, args: None  # where it reports only tokens
+    is_on_plan: Callable[[str], bool] = lambda stdout: False  # does a subscription cover its calls?
     runs_commands: bool = True  # and sees their output
     litter: Sequence[str] = ()  # patterns of the files that it leaves about
     synonyms: Mapping[str, str] = field(default_factory=dict)  # options that take the place of one of its own
@@ -162,3 +164,7 @@ def as_number(value: Any) -> Any:
     if isinstance(value, int | float):
         return value
     return None
+
+
+def as_count(value: Any) -> int:
+    return max(int(as_number(value) or 0), 0)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -97,6 +98,7 @@ class Config:
     branches: Branches
     budget: float
     max_cost: float | None = None
+    max_daily_cost: float | None = None  # infinite for `none`
     max_item_cost: float | None = None
     agent_timeout: float
     gate_timeout: float
@@ -258,6 +260,8 @@ def _normalize_values(keys: dict[str, Any]) -> None:
             keys[key] = keys[key].strip()
     if "timezone" in keys:
         keys["timezone"] = ZoneInfo(keys["timezone"])
+    if isinstance(keys.get("max_daily_cost"), str):
+        keys["max_daily_cost"] = math.inf
     if "max_cost" in keys:
         keys.setdefault("max_item_cost", 2 * keys["max_cost"])
     keys["cache"] = [path.removeprefix("./") for path in keys["cache"]]

@@ -16,6 +16,7 @@ _RULES = {
     f"{workflow_state.TALLIES}/": values.add_up,
     f"{pace.FOLDER}/": values.add_up,
     f"{journal.SPENT}/": values.append,
+    f"{journal.ON_PLAN}/": values.append,
     journal.PAUSED: values.keep_pause,
 }
 
