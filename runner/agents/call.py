@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from runner.agents.presets import PRESETS
@@ -14,27 +14,54 @@ from runner.agents.watch import Watch
 from runner.core import files
 from runner.core.errors import SetupError
 from runner.core.process.launch import NOT_RUNNABLE, shell
+from runner.core.process.sandbox import hosts
 from runner.core.process.shell.strict import strict_argv
 from runner.core.project.config import Agent, Opening
+from runner.workspace import environment, places
 from runner.workspace.access import Role
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
 from runner.workspace.steps import Program, Steps
-from runner.workspace.transcript import Step
+from runner.workspace.transcript import Step, about_refused
 
 TRY_LATER = 75
 _LOG_WIDTH = 400
+_FILES_OF_SETTINGS = ("config.toml", "settings.json", "models.json", "opencode.json", "opencode.jsonc", ".env")
+_ADDRESS = re.compile(
+    r"(?:base[_-]?url|api[_-]base|_ENDPOINT|OLLAMA_HOST)[\s\"':=\\]{1,9}(https?://\S+)", re.IGNORECASE
+)
 _DOLLARS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?(e-[0-9]+)?")
 
 
-def files_of(agent: Agent) -> AgentFiles:
+def needs_of(agent: Agent) -> AgentNeeds:
     """A command of the user's own may call any of the programs."""
-    presets = [PRESETS[agent.name]] if agent.name in PRESETS else PRESETS.values()
-    settings = [name for preset in presets for name in preset.files.settings]
-    logins = [name for preset in presets for name in preset.files.logins]
-    return AgentFiles(tuple(settings), tuple(logins))
+    needs = [PRESETS[agent.name].needs] if agent.name in PRESETS else [preset.needs for preset in PRESETS.values()]
+    settings = tuple(name for one in needs for name in one.settings)
+    return AgentNeeds(
+        settings=settings,
+        logins=tuple(name for one in needs for name in one.logins),
+        shared_login=next((one.shared_login for one in needs if one.shared_login), None),
+        hosts=(*(host for one in needs for host in one.hosts), *_own_addresses(agent, settings)),
+        needless_hosts=tuple(host for one in needs for host in one.needless_hosts),
+    )
+
+
+def _own_addresses(agent: Agent, settings: Sequence[str]) -> Iterator[str]:
+    """Where its variables, its arguments or its files of settings say that its model is."""
+    texts = [environment.model_addresses(of_any_name=not agent.preset), agent.line, *agent.args]
+    for name in filter(places.exists, settings):
+        texts += map(places.text, [name, *(f"{name}/{file}" for file in _FILES_OF_SETTINGS)])
+    for url in _ADDRESS.findall("\n".join(texts)):
+        yield from hosts.named_in(url)
 
 
 def call(agent: Agent, request: CallRequest, steps: Steps, env: dict[str, str], extra: Opening) -> tuple[Reply, Step]:
+    reply, step = _call(agent, request, steps, env, extra)
+    if step.refused and reply.outcome in UNAVAILABLE:  # one of those may be its model's
+        reply = replace(reply, message=f"{reply.message}\n{about_refused(step.refused)}")
+    return reply, step
+
+
+def _call(agent: Agent, request: CallRequest, steps: Steps, env: dict[str, str], extra: Opening) -> tuple[Reply, Step]:
     steps.transcript.write("prompt", request.prompt)
     preset = PRESETS.get(agent.name)
     program = _program(agent, preset, request, env, extra)
@@ -134,7 +161,7 @@ def _check_log(preset: Preset, step: Step) -> None:
 def _why_not_runnable(request: CallRequest) -> str:
     hint = "install it, or fix `agent` in .ua/config.yaml"
     if request.confined:
-        return f"{hint}; if it lies in your checkout or in /tmp, list that folder under sandbox.agent.read"
+        return f"{hint}; if it needs more than the tools on PATH, list those folders under sandbox.agent.read"
     return hint
 
 

@@ -50,7 +50,7 @@ class Failure:
 
     @classmethod
     def of(cls, at: FailedAt, step: Step) -> "Failure":
-        return cls(at, str(step.exit), step.output)
+        return cls(at, step.ending, step.output)
 
     def __str__(self) -> str:
         return f"{self.step}: {self.cause}"

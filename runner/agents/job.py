@@ -1,11 +1,12 @@
 """An agent's job: from a prompt and a commit to a tree. Jobs and results hold only plain values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from runner.agents.call import call, files_of
+from runner.agents.call import call, needs_of
 from runner.agents.failure import FailedAt, Failure
 from runner.agents.presets import PRESETS
 from runner.agents.presets.preset import CallRequest
@@ -19,7 +20,7 @@ from runner.workspace import steps
 from runner.workspace.checkout import Checkout, claim
 from runner.workspace.git_folder import Head
 from runner.workspace.hooks import has_hook, run_hooks
-from runner.workspace.setup import Prepared, prepare
+from runner.workspace.setup import Prepared, copy_ignored_notes, prepare
 from runner.workspace.transcript import Step, Transcript
 
 
@@ -72,8 +73,7 @@ def execute(job: AgentJob, project: Project, workspace: Checkout, transcript: Tr
         return _review(job, agent, project, transcript)
     if job.purpose.only_reads:
         return _read_and_answer(job, agent, project, transcript)
-    with steps.job(project, workspace, transcript, files_of(agent)) as job_steps:
-        prepared = _lay_out(job, job_steps)
+    with _set_up(job, agent, project, workspace, transcript) as (job_steps, prepared):
         reply, step = _call(job, agent, job_steps, [check for check in (config.gate, job.check) if check])
         shortage = disk.shortage(project.repo)
     if shortage:  # its work may be cut short, whatever it says
@@ -92,8 +92,9 @@ def _read_and_answer(job: AgentJob, agent: Agent, project: Project, transcript: 
     """In a checkout that no working agent has touched, and from which nothing is taken."""
     with claim(project.repo, "read") as checkout:
         checkout.lay_out_fresh(job.start)
+        copy_ignored_notes(checkout, job.start)
         _show_base(job, project.config, checkout)
-        with steps.job(project, checkout, transcript, files_of(agent)) as job_steps:
+        with steps.job(project, checkout, transcript, needs_of(agent)) as job_steps:
             reply, step = _call(job, agent, job_steps, checks=[])
     return JobResult(reply, job.start, step.exit.seconds, _failure_of_call(reply, step))
 
@@ -103,10 +104,11 @@ def _review(job: AgentJob, agent: Agent, project: Project, transcript: Transcrip
     commit = project.repo.objects.scratch_commit(job.start, job.base)
     with (
         claim(project.repo, "review") as checkout,
-        steps.job(project, checkout, transcript, files_of(agent)) as job_steps,
+        steps.job(project, checkout, transcript, needs_of(agent)) as job_steps,
     ):
         prepared = prepare(job_steps, commit)  # should that fail, the change can still be read
         checkout.lay_out_fresh(job.start, prepared.keep)
+        copy_ignored_notes(checkout, job.start)
         _show_base(job, project.config, checkout)
         reply, step = _call(job, agent, job_steps, checks=[project.config.gate])
     return JobResult(reply, job.start, step.exit.seconds, _failure_of_call(reply, step))
@@ -156,20 +158,32 @@ def _run_pre_commit(job: AgentJob, project: Project, workspace: Checkout, transc
     return Failure.of(FailedAt.PRE_COMMIT, refusal)
 
 
-def _lay_out(job: AgentJob, job_steps: steps.Steps) -> Prepared:
-    config = job_steps.project.config
-    workspace = job_steps.checkout
-    prepared = prepare(job_steps, job.base)
-    if prepared.failure:
-        raise SetupError(
-            f"`{config.setup}` {prepared.failure.exit} on {config.branches.stable}",
-            "fix `setup` in .ua/config.yaml, or what it needs; `ua doctor` tells if the sandbox is in its way",
-            prepared.failure.output,
-        )
+@contextmanager
+def _set_up(
+    job: AgentJob, agent: Agent, project: Project, workspace: Checkout, transcript: Transcript
+) -> Iterator[tuple[steps.Steps, Prepared]]:
+    """An earlier agent may have damaged a package cache, so a `setup` that fails is tried once with empty ones."""
+    config = project.config
+    for _ in range(2):
+        with steps.job(project, workspace, transcript, needs_of(agent)) as job_steps:
+            prepared = prepare(job_steps, job.base)
+            if not prepared.failure:
+                yield job_steps, _lay_out(job, config, workspace, prepared)
+                return
+        workspace.empty_caches()
+    assert prepared.failure
+    raise SetupError(
+        f"`{config.setup}` {prepared.failure.ending} on {config.branches.stable}",
+        "fix `setup` in .ua/config.yaml, or what it needs; `ua doctor` tells if the sandbox is in its way",
+        prepared.failure.output,
+    )
+
+
+def _lay_out(job: AgentJob, config: Config, workspace: Checkout, prepared: Prepared) -> Prepared:
     if job.start != workspace.repo.objects.tree(job.base):
         workspace.lay_out(job.start, prepared.keep)
     _show_base(job, config, workspace)
-    return prepared
+    return replace(prepared, unignored=[*prepared.unignored, *copy_ignored_notes(workspace, job.start)])
 
 
 def _show_base(job: AgentJob, config: Config, workspace: Checkout) -> None:

@@ -1,17 +1,11 @@
 """The values that must never leave this machine: the project's secrets, and the keys and logins of agents."""
 
-import json
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from runner.agents.presets import PRESETS
-from runner.core import files
 from runner.core.project.secrets import MIN_LENGTH, Secrets
-from runner.workspace import environment, places
-
-_HOLDS_A_TOKEN = re.compile(r"(token|key|secret|access|refresh)$", re.IGNORECASE)
+from runner.workspace import environment, logins, places
 
 
 def known_secrets(secrets: Secrets) -> dict[str, str]:
@@ -23,15 +17,15 @@ def known_secrets(secrets: Secrets) -> dict[str, str]:
     return known | {value: f"the secret {name}" for name, value in secrets.all_values().items()}
 
 
+def recover_logins(ua_home: Path) -> None:
+    """A job may have renewed one just before ua was killed."""
+    for preset in PRESETS.values():
+        if preset.needs.shared_login:
+            logins.LoginFolder(preset.needs.shared_login, ua_home).reconcile()
+
+
 def _logins() -> Iterator[str]:
     for preset in PRESETS.values():
-        for name in filter(places.exists, preset.files.logins):
-            with suppress(OSError, ValueError, RecursionError):
-                yield from _tokens(json.loads(files.head(Path(places.real(name)), 2**20)))
-
-
-def _tokens(value: object) -> Iterator[str]:
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        if isinstance(inner, str) and _HOLDS_A_TOKEN.search(key):
-            yield inner
-        yield from _tokens(inner)
+        for name in filter(places.exists, preset.needs.all_logins):
+            found = logins.fields(places.text(name).encode())
+            yield from (str(value) for key, value in found if logins.is_token(key, value))

@@ -161,7 +161,7 @@ def _file(address: str) -> str:
     return f"{_safe(pipeline)}/{shard(digest(key), 2)}/{_safe(key)}.json"
 
 
-def files_of(address: str) -> tuple[str, str]:
+def needs_of(address: str) -> tuple[str, str]:
     """The case's own, and its timeline."""
     return f"cases/{_file(address)}", f"timelines/{_file(address)}"
 

@@ -10,7 +10,7 @@ from runner.testsuite import commands, counts, printed, reports
 from runner.testsuite.results import Results, Run, Status
 from runner.workspace.access import Role
 from runner.workspace.steps import Steps
-from runner.workspace.transcript import QUOTED, Step
+from runner.workspace.transcript import QUOTED, Step, about_refused
 
 _MAVEN_REPORTS = ("**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml")
 
@@ -25,7 +25,7 @@ def run_tests(steps: Steps, name: str, script: str, commit: str, timeout: float 
     results = _gathered(text, [*_in_folder(steps.folders.results), *_in_checkout(steps, tracked)], steps.checkout.path)
     quoted = step.output
     if not step.exit.ok and (shorter := printed.without_progress(text)) != text:
-        quoted = shorter[-QUOTED:].strip()
+        quoted = shorter[-QUOTED:].strip() + (f"\n{about_refused(step.refused)}" if step.refused else "")
     return step, Run(step.exit.ok, results, quoted, step.exit.seconds, step.exit.timed_out)
 
 

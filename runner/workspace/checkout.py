@@ -20,7 +20,7 @@ from runner.core.git import securing
 from runner.core.git.command import Git
 from runner.core.git.repo import Repo
 from runner.core.process import marks
-from runner.workspace import orphans
+from runner.workspace import encryption, orphans
 from runner.workspace.git_folder import GitFolder, Head
 from runner.workspace.sweep import ATTRIBUTES, KEYS_OF_BUILDS, sweep
 
@@ -53,7 +53,9 @@ _GITLINK = 0o160000
 
 
 class Checkout:
-    def __init__(self, repo: Repo, path: Path, index: Path) -> None:
+    def __init__(self, repo: Repo, path: Path, index: Path, sealed: bool = False) -> None:
+        """A `sealed` one has encrypted files as they are committed, as a clone with no key does."""
+        self._sealed = sealed
         self.repo = repo
         self.path = path
         self.borrowed = set(repo.object_folders)  # what its `.git` reads, and its submodules' too
@@ -74,8 +76,8 @@ class Checkout:
 
     @property
     def caches(self) -> Path:
-        """Package managers' downloads. Gates have their own, which no agent can write."""
-        return self.repo.home / "caches" / ("gates" if self.name.startswith("gate") else "agents")
+        """Package managers' downloads. No other checkout's job can write them."""
+        return self.repo.home / "caches" / self.name
 
     @property
     def scratch_prefix(self) -> str:
@@ -125,6 +127,9 @@ class Checkout:
         files_here = (self.path.resolve() / path for path in paths)
         return [file for file in files_here if file.is_file() and file.resolve() == file]
 
+    def empty_caches(self) -> None:
+        remove(self.caches)
+
     def clear_environments(self) -> None:
         remove(self.environments)
         self.environments.mkdir()
@@ -151,6 +156,7 @@ class Checkout:
     def wipe(self) -> None:
         remove(self.path)
         self.path.mkdir(parents=True)
+        self.empty_caches()  # since the note that they are not to be trusted goes too
         for leftover in self._index.parent.glob(f"{self._index.name}*"):
             leftover.unlink()
 
@@ -206,7 +212,8 @@ class Checkout:
 
     def _git_with(self, index: Path) -> Git:
         env = {"GIT_DIR": str(self.repo.git_dir), "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(index)}
-        options = [word for setting in _PLAIN_SETTINGS for word in ("-c", setting)]
+        settings = [*_PLAIN_SETTINGS, *(encryption.switched_off(self.repo) if self._sealed else ())]
+        options = [word for setting in settings for word in ("-c", setting)]
         return Git(self.path, *options, env=env | marks.variable(marks.own_tag()))
 
     def _force_added(self) -> list[str]:
@@ -235,7 +242,7 @@ class Checkout:
                 source.git.attempt("fetch", "--quiet", timeout=600)
             if not source.commit(commit):
                 raise SetupError(f"the submodule {path} lacks {commit[:12]}", f"run `git -C {path} fetch`")
-            inner = Checkout(source, self.path / path, self.note(path.encode().hex()[:100]))
+            inner = Checkout(source, self.path / path, self.note(path.encode().hex()[:100]), self._sealed)
             if fresh:
                 inner.lay_out_fresh(commit, keep)
             else:
@@ -265,7 +272,9 @@ def claim(repo: Repo, kind: str) -> Iterator[Checkout]:
         with locks.held(folder / f"{name}.lock") as mine:
             if not mine:
                 continue
-            checkout = Checkout(repo, repo.home / name / "checkout", repo.home / f"{name}.index")
+            checkout = Checkout(
+                repo, repo.home / name / _own_name(repo, name), repo.home / f"{name}.index", sealed=True
+            )
             user = folder / f"{name}.user"
             _clear_up_after(files.read(user), checkout)
             files.replace(user, marks.own_tag(), durable=False)
@@ -284,6 +293,11 @@ def claim_number(repo: Repo) -> Iterator[int]:
             if mine:
                 yield number
                 return
+
+
+def _own_name(repo: Repo, name: str) -> str:
+    """Docker Compose names a project after its folder, so no two checkouts on a machine share one."""
+    return f"{repo.home.name}-{name}"
 
 
 def _clear_up_after(killed_tag: bytes | None, checkout: Checkout) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from runner.workspace import places
@@ -15,7 +16,9 @@ _NAMED_LIKE_A_CREDENTIAL = re.compile(
     r"|^GIT_CONFIG_(COUNT|VALUE_|PARAMETERS)",  # CI passes its token in these, and git needs all of them or none
     re.IGNORECASE,
 )
-_URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
+_URL_WITH_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+# What is short, a path, a number, or words with perhaps a number after them: `postgres`, `test-password-123`.
+_ORDINARY = re.compile(r".{0,7}|[/~]\S*/\S*|[\d.]+|(?:[A-Z]?[a-z]{1,14}(?![a-z])[ ._-]?){1,4}\d{0,4}!?", re.DOTALL)
 _SOCKETS = re.compile(
     r"SSH_AGENT_PID|GPG_AGENT_INFO|DBUS_\w+|(DOCKER|CONTAINER)_HOST|KRB5CCNAME|XDG_RUNTIME_DIR|XAUTHORITY"
     r"|(WAYLAND_)?DISPLAY|TMUX|VSCODE_\w+"
@@ -44,6 +47,10 @@ _CACHE_VARIABLES = {
     "PRE_COMMIT_HOME",
     "UV_CACHE_DIR",
     "YARN_CACHE_FOLDER",
+    "CCACHE_DIR",
+    "PUB_CACHE",
+    "GIT_CONFIG_GLOBAL",  # it gets a copy, in the usual place
+    "GIT_CONFIG_SYSTEM",
     *places.MOVED_BY.values(),
 }
 # With these, a tool would install the job's code into the person's own environment.
@@ -61,6 +68,31 @@ class Allowed:
 
 def model_keys() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if _is_model_key(name)}
+
+
+def registry_values() -> list[str]:
+    named = {name: value for name, value in os.environ.items() if _OF_A_REGISTRY.match(name)}
+    return [value for name, value in named.items() if not name.upper().endswith("_PROXY") and "PUBLISH" not in name]
+
+
+def model_addresses(of_any_name: bool) -> str:
+    """The values that may say where a model is."""
+    named = {name: value for name, value in os.environ.items() if of_any_name or _OF_A_MODEL.match(name)}
+    return "\n".join(f"{name}={value}" for name, value in named.items())
+
+
+@cache
+def withheld_credentials() -> dict[str, str]:
+    """By value, the name of each credential that some step is kept from. An ordinary word is none."""
+    found = {}
+    for name, value in os.environ.items():
+        if not _is_credential(name, value) or _SOCKETS.fullmatch(name):
+            continue
+        password = _URL_WITH_PASSWORD.search(value)
+        secret = password[1] if password else value
+        if not _ORDINARY.fullmatch(secret):
+            found[secret] = name
+    return found
 
 
 def withheld(allowed: Allowed, secret_names: Collection[str], secret_values: Collection[str]) -> list[str]:
@@ -111,5 +143,15 @@ def without_paths_into(folders: Sequence[Path], opened: Sequence[Path]) -> dict[
     return env
 
 
-def paths_in(env: Mapping[str, str]) -> list[str]:
-    return [entry for value in env.values() for entry in value.split(os.pathsep) if entry.startswith("/")]
+def for_proxy(port: int) -> dict[str, str]:
+    """What sends the usual tools through the gateway, but for the job's own loopback."""
+    url = f"http://127.0.0.1:{port}"
+    variables = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY"), url) | {"NO_PROXY": "localhost,127.0.0.1,::1,0.0.0.0"}
+    # These go before a tool's own file of settings, which may name a proxy that cannot be reached from inside.
+    own = dict.fromkeys(("npm_config_proxy", "npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"), url)
+    return variables | {name.lower(): value for name, value in variables.items()} | own | {"NODE_USE_ENV_PROXY": "1"}
+
+
+def without_proxy(env: Mapping[str, str]) -> dict[str, str]:
+    """The gateway obeys this machine's, so a job need not know its password."""
+    return {name: value for name, value in env.items() if not name.upper().endswith("_PROXY")}

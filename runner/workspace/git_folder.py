@@ -10,6 +10,7 @@ from pathlib import Path
 
 from runner.core import files
 from runner.core.git.repo import Repo
+from runner.workspace import encryption
 
 _INHERITED = ("user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks")
 
@@ -48,8 +49,9 @@ class GitFolder:
             "gc.auto": "0",
             "lfs.storage": "lfs",  # its own, so that `git lfs prune` spares the user's; it reads those as alternates
         }
+        needing_a_key = tuple(f"filter.{name}." for name in encryption.filters(self._repo))
         for key, value in self._repo.settings.items():
-            if key in _INHERITED or key.startswith("filter."):
+            if key in _INHERITED or (key.startswith("filter.") and not key.startswith(needing_a_key)):
                 settings[key] = value
         return "".join(config_entry(key, value) for key, value in settings.items() if value)
 

@@ -13,13 +13,16 @@ from pathlib import Path
 from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
 from runner.core.process.launch import shell
+from runner.core.process.sandbox import hosts
 from runner.core.project.config import Opening
+from runner.core.project.project import Project
 from runner.workspace.access import Role
 from runner.workspace.steps import Program, Steps
 from runner.workspace.transcript import Step
 
 # pre-commit and lefthook write into a hook the path of the copy of themselves that installed it.
 _TOOL_FOLDERS = (".venv", "venv", "node_modules")
+_REPOSITORY = re.compile(r"^[ -]*repo:.*", re.MULTILINE)
 _NOT_THERE = re.compile("No such file|not found|Permission denied|Cannot find|ENOENT|EACCES")
 
 
@@ -63,7 +66,16 @@ def run_hooks(steps: Steps, event: str, *arguments: str) -> Step | None:
         if arguments:
             argv = [*shell(f'{command} "$@"'), event, *arguments]
         timeout = steps.project.config.gate_timeout
-        step = steps.run(Program(event, Role.GATE, argv, timeout, command, extra=_opening(repo, event, command)))
+        step = steps.run(
+            Program(
+                event,
+                Role.GATE,
+                argv,
+                timeout,
+                command,
+                extra=_opening(repo, event, command) + _hooks_repositories(steps.project),
+            )
+        )
         steps.transcript.check_stop()
         if not step.exit.ok:
             _require_not_shut_out(steps, step)
@@ -75,7 +87,7 @@ def _require_not_shut_out(steps: Steps, step: Step) -> None:
     """No change can fix a hook that needs a hidden file."""
     root = f"{steps.project.repo.root}/"
     lines = [line for line in step.output.splitlines() if root in line and _NOT_THERE.search(line)]
-    if steps.backend and lines:
+    if steps.is_confined and lines:
         hint = "list that path under sandbox.gate.read in .ua/config.yaml; this counts against no item"
         raise SetupError(f"the {step.name} hook needs a file in your checkout, which the sandbox hides", hint, lines[0])
 
@@ -90,3 +102,9 @@ def _opening(repo: Repo, event: str, command: str) -> Opening:
         paths.remove(repo.root)
     paths += [Path(word) for word in command.split() if word.startswith(f"{repo.root}/")]
     return Opening(read=tuple(map(str, paths)))
+
+
+def _hooks_repositories(project: Project) -> Opening:
+    """pre-commit clones them. Its file is protected, so no agent chooses these hosts."""
+    settings = (project.definition(".pre-commit-config.yaml") or b"").decode(errors="replace")
+    return Opening(network=tuple(hosts.named_in("\n".join(_REPOSITORY.findall(settings)))))

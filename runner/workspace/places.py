@@ -104,6 +104,65 @@ KEY_STORES = (
     ".local/state/opencode",
     "Library/Application Support/CodeBuddyExtension",
 )
+# The same, in the system's folders. Most are closed to all but root anyway.
+SYSTEM_KEYS = (
+    "/etc/environment",
+    "/etc/gitconfig",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/letsencrypt",
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/ssh",
+    "/etc/ssl/private",
+    "/etc/wireguard",
+    "/Library/Keychains",
+)
+# Every job reads these: installed tools, and the settings that choose among them.
+TOOLS = (
+    ".asdf",
+    ".bun/bin",
+    ".cargo/bin",
+    ".cargo/env",
+    ".config/git/attributes",
+    ".config/git/ignore",
+    ".config/mise/config.toml",
+    ".config/pypoetry/config.toml",
+    ".dotnet/sdk",
+    ".fnm",
+    ".gem/ruby",
+    ".ghcup",
+    ".goenv",
+    ".jdks",
+    ".jenv",
+    ".local/lib",
+    ".local/share/fnm",
+    ".local/share/gem",
+    ".local/share/mise",
+    ".local/share/pypoetry",
+    ".local/share/uv/python",
+    ".m2/toolchains.xml",
+    ".mix/archives",
+    ".nix-profile",
+    ".nodenv",
+    ".nvm",
+    ".opam",
+    ".pyenv",
+    ".python-version",
+    ".rbenv",
+    ".rustup",
+    ".rvm",
+    ".sdkman",
+    ".tool-versions",
+    ".volta",
+    "Library/Java",
+    "Library/Python",
+)
+# Browsers for tests. A job gets each one in these folders, and can lock or add to its own copy of the folder.
+BROWSERS = tuple(
+    f"{'Library/Caches' if sys.platform == 'darwin' else '.cache'}/{name}"
+    for name in ("Cypress", "ms-playwright", "ms-playwright-go", "puppeteer", "selenium")
+)
 # Through these, a job could have a service outside the sandbox act for it.
 SOCKETS = (
     "/run/containerd",
@@ -117,10 +176,13 @@ SOCKETS = (
 REGISTRY_FILES = (
     ".bundle/config",
     ".bunfig.toml",
+    ".cargo/config",
+    ".cargo/config.toml",
     ".cargo/credentials",
     ".cargo/credentials.toml",
     ".condarc",
     ".config/composer/auth.json",
+    ".config/go/env",
     ".config/pip/pip.conf",
     ".config/pnpm/auth.ini",
     ".config/pnpm/rc",
@@ -143,22 +205,29 @@ _CREDENTIAL = re.compile(rb"auth|passw|token|secret|api.?key|oauth|://[^/\s]+@|^
 CACHE_FOLDERS = (
     "Library/Caches" if sys.platform == "darwin" else ".cache",
     ".bun/install/cache",
+    ".bundle/cache",
     ".cargo/git",
     ".cargo/registry",
+    ".ccache",
     ".gradle/caches",
     ".gradle/wrapper",
+    ".hex/packages",
+    ".ivy2/cache",
     ".local/share/pnpm",
     ".m2/repository",
     ".m2/wrapper",
     ".npm",
     ".nuget/packages",
+    ".pub-cache",
     ".yarn/berry",
     "go/pkg",
 )
 CACHE_FILES = (".cargo/.global-cache", ".cargo/.package-cache", ".cargo/.package-cache-mutate")
+# Where the first of those must hold links too, as to browsers, these are the parts of it that last.
+IN_CACHE = ("composer", "coursier", "go-build", "node", "pip", "pnpm", "pre-commit", "pypoetry", "uv", "yarn")
 UV_PYTHONS = ".local/share/uv/python"  # the user's own if there are any, and otherwise a cache
-# In a job these start empty, since their tools must write there.
-SCRATCH = (".cache", ".config/go/telemetry", ".gradle", ".local/share/uv/tools", ".local/state")
+# In a job these start empty, whatever is opened around them, since their tools must write there.
+SCRATCH = (".config/go/telemetry", ".gradle", ".local/share/uv/tools", ".local/state")
 
 # The variable that moves each folder. A job gets the folder in its usual place, and not the variable.
 MOVED_BY = {

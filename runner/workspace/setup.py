@@ -4,10 +4,12 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from dataclasses import dataclass
 
 import psutil
 
+from runner.core import files
 from runner.core.cache import CacheEntry
 from runner.workspace.access import Role
 from runner.workspace.checkout import Checkout
@@ -44,6 +46,7 @@ MANIFESTS = (
     "setup.cfg",
     "setup.py",
 )
+_NOTES_FOR_AGENTS = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "CODEBUDDY.md", "GEMINI.md")
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,7 @@ def prepare(steps: Steps, commit: str) -> Prepared:
     if known.get("state") == state and is_there:
         return Prepared(keep, known["unignored"])
     record.path.unlink(missing_ok=True)
-    checkout.lay_out_fresh(commit, config.cache)
-    checkout.clear_environments()
-    checkout.show(Head(commit))
-    step = steps.script("setup", Role.SETUP, config.setup)
+    step = _set_up(steps, commit)
     if not step.exit.ok:
         return Prepared(list(config.cache), [], step)
     made = checkout.untracked()
@@ -82,6 +82,27 @@ def prepare(steps: Steps, commit: str) -> Prepared:
     keep = [*config.cache, *map(_pattern, made)]
     checkout.lay_out(commit, keep)  # undoes its edits to tracked files
     return Prepared(keep, unignored)
+
+
+def _set_up(steps: Steps, commit: str) -> Step:
+    checkout = steps.checkout
+    checkout.lay_out_fresh(commit, steps.project.config.cache)
+    checkout.clear_environments()
+    checkout.show(Head(commit))
+    return steps.script("setup", Role.SETUP, steps.project.config.setup)
+
+
+def copy_ignored_notes(checkout: Checkout, tree: str) -> list[str]:
+    """The person's own notes for agents, which no checkout has. Returns their paths."""
+    repo = checkout.repo
+    present = [
+        name for name in _NOTES_FOR_AGENTS if (repo.root / name).is_file() and not repo.objects.id(f"{tree}:{name}")
+    ]
+    ignored = (repo.git.ask("check-ignore", "--", *present) or "").splitlines() if present else []
+    for name in ignored:
+        files.remove(checkout.path / name)
+        shutil.copyfile(repo.root / name, checkout.path / name)
+    return ignored
 
 
 def _this_boot() -> str:

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,12 +13,13 @@ from typing import Any
 from runner.core import files
 from runner.core.errors import Interrupted
 from runner.core.formats import clock
-from runner.core.formats.text import printable
+from runner.core.formats.text import listing, printable
 from runner.core.git.repo import Repo
 from runner.core.process import launch, marks
 from runner.core.process.launch import Command, Daemons, Exit, Sink
 from runner.core.process.output import MaskedLog, Masker, Tail
 
+_MOST_HOSTS = 5
 QUOTED = 12_000  # bytes of a step's output that a prompt quotes
 
 
@@ -27,6 +28,21 @@ class Step:
     name: str
     exit: Exit
     output: str  # its last part
+    refused: tuple[str, ...] = ()  # the hosts that it tried to reach
+
+    @property
+    def ending(self) -> str:
+        if not self.refused:
+            return str(self.exit)
+        return f"{self.exit}, and the sandbox refused {listing(self.refused, 3)}"
+
+
+def about_refused(hosts: Sequence[str]) -> str:
+    return f"The sandbox refused a host. A person can allow it in .ua/config.yaml, with `{line_for(hosts)}`"
+
+
+def line_for(hosts: Sequence[str]) -> str:
+    return f"sandbox: {{network: [{', '.join(hosts[:_MOST_HOSTS])}]}}"
 
 
 def folder(repo: Repo) -> Path:
@@ -57,6 +73,8 @@ class Transcript:
     id: str = field(default_factory=new_id)
     owner: str = field(default_factory=marks.own_tag)  # of its processes
     file: Path | None = None  # where it goes, if it is not a round's
+    refused: set[str] = field(default_factory=set)  # the hosts that its steps tried to reach; its copies share these
+    reached: set[str] = field(default_factory=set)
 
     @property
     def path(self) -> Path:

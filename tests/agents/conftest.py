@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from runner.agents.call import call, files_of
+from runner.agents.call import call, needs_of
 from runner.agents.presets.preset import CallRequest
 from runner.core.git.repo import Repo
 from runner.core.project.config import Opening
@@ -35,7 +35,7 @@ def ask(box):
         with claim(repo, "task") as checkout:
             checkout.lay_out_fresh(repo.commit("main"))
             checkout.show(Head(repo.commit("main")))
-            with steps.job(project, checkout, Transcript(repo), files_of(agent)) as job_steps:
+            with steps.job(project, checkout, Transcript(repo), needs_of(agent)) as job_steps:
                 request = replace(CallRequest.within(job_steps, "Do it.", 60, (), None), **fields)
                 reply, _step = call(agent, request, job_steps, {}, Opening())
             return reply, sorted(path.name for path in checkout.path.glob("[!.]*"))

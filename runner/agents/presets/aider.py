@@ -5,12 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from runner.agents.presets import providers
 from runner.agents.presets.preset import CallRequest, Options, Preset, total
 from runner.agents.presets.trouble import trouble
 from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.core.errors import SetupError
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
 
 _OFF = (
     "auto-commits",
@@ -161,7 +162,11 @@ AIDER = Preset(
     program=["aider"],
     options=_options,
     read=read,
-    files=AgentFiles(settings=(".aider", ".aider.conf.yml", ".env")),
+    needs=AgentNeeds(
+        settings=(".aider", ".aider.conf.yml", ".env"),
+        hosts=providers.USUAL,
+        needless_hosts=("raw.githubusercontent.com",),
+    ),
     env=_env,
     stdin=_answers,
     check_opening=_check_opening,

@@ -7,11 +7,13 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from runner.agents.presets import providers
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, as_number, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
 from runner.agents.reply import CallOutcome, Reply
 from runner.workspace import places
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
+from runner.workspace.logins import SharedLogin
 
 _TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 _MODEL_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
@@ -214,9 +216,18 @@ CLAUDE = Preset(
     program=["claude", "-p"],
     options=_claude_options,
     read=read,
-    files=AgentFiles(
+    needs=AgentNeeds(
         settings=(".claude", ".claude.json"),
-        logins=(".claude/.credentials.json", "Library/Keychains"),
+        logins=("Library/Keychains",),
+        shared_login=SharedLogin(".claude/.credentials.json", "CLAUDE_SECURESTORAGE_CONFIG_DIR", ".oauth_refresh.lock"),
+        hosts=providers.ANTHROPIC,
+        needless_hosts=(
+            "*.anthropic.com",
+            "*.claude.ai",
+            "*.datadoghq.com",
+            "*.sentry.io",
+            "raw.githubusercontent.com",
+        ),
     ),
     env=_claude_env,
     is_on_plan=_is_on_plan,
@@ -229,9 +240,11 @@ CODEBUDDY = Preset(
     program=["codebuddy", "-p"],
     options=_shared_options,
     read=read,
-    files=AgentFiles(
+    needs=AgentNeeds(
         settings=(".codebuddy",),
         logins=(".local/share/CodeBuddyExtension", "Library/Application Support/CodeBuddyExtension"),
+        hosts=("www.codebuddy.ai", "www.codebuddy.cn", "copilot.tencent.com"),
+        needless_hosts=("*.qq.com", "*.tencent.com", "*.myqcloud.com"),
     ),
     env=_codebuddy_env,
     is_final=_is_final,

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from runner.agents.presets import providers
 from runner.agents.presets.preset import (
     CallRequest,
     Event,
@@ -23,7 +24,7 @@ from runner.agents.prices import Usage, price
 from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.workspace import places
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
 
 _NO_SANDBOX = ("danger-full-access", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
 _USUAL_MODEL = "gpt-5-codex"
@@ -113,7 +114,12 @@ CODEX = Preset(
     program=["codex", "exec"],
     options=_options,
     read=read,
-    files=AgentFiles(settings=(".codex",), logins=(".codex/auth.json",)),
+    needs=AgentNeeds(
+        settings=(".codex",),
+        logins=(".codex/auth.json",),
+        hosts=providers.OPENAI,
+        needless_hosts=("github.com", "api.github.com", "*.chatgpt.com"),
+    ),
     trial=_trial,
     cost=_cost,
     is_on_plan=_is_on_plan,

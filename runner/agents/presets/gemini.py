@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from runner.agents.presets import providers
 from runner.agents.presets.preset import (
     CallRequest,
     Event,
@@ -22,7 +23,7 @@ from runner.agents.prices import Usage, price
 from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.workspace import places
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
 
 _USUAL_MODEL = "gemini-2.5-pro"
 _EXIT_NO_LOGIN = 41
@@ -143,9 +144,11 @@ GEMINI = Preset(
     program=["gemini"],
     options=_options,
     read=read,
-    files=AgentFiles(
+    needs=AgentNeeds(
         settings=(".gemini", ".env"),
         logins=(".gemini/oauth_creds.json", ".gemini/gemini-credentials.json"),
+        hosts=providers.GOOGLE,
+        needless_hosts=("play.googleapis.com",),
     ),
     env=_env,
     cost=_cost,

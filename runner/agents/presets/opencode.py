@@ -6,10 +6,11 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from runner.agents.presets import providers
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
 from runner.agents.reply import CallOutcome, Reply
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
 
 
 def _options(request: CallRequest) -> Options:
@@ -88,9 +89,11 @@ OPENCODE = Preset(
     program=["opencode", "run"],
     options=_options,
     read=read,
-    files=AgentFiles(
+    needs=AgentNeeds(
         settings=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
         logins=(".local/share/opencode/auth.json",),
+        hosts=(*providers.USUAL, "opencode.ai"),
+        needless_hosts=("models.opencode.ai", "models.dev"),
     ),
     env=_env,
     is_final=_is_final,

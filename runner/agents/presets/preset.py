@@ -10,7 +10,7 @@ from typing import Any
 from runner.agents.reply import Reply
 from runner.core.process.shell.lexer import EXPANSION
 from runner.core.process.shell.programs import commands
-from runner.workspace.home import AgentFiles
+from runner.workspace.home import AgentNeeds
 from runner.workspace.steps import Steps
 
 GATE_PROGRAM = ".git/ua-gate"  # not on PATH, which the login shell of some agents resets
@@ -44,7 +44,7 @@ class CallRequest:
             timeout=timeout,
             folder=steps.folders.given,
             temp=steps.folders.temp,
-            confined=bool(steps.backend),
+            confined=steps.is_confined,
             checks=checks,
             max_cost=cost,
         )
@@ -88,7 +88,7 @@ class Preset:
     program: Sequence[str]
     options: Callable[[CallRequest], Options]
     read: Callable[[str, int], Reply | None]  # from stdout and the exit code; None if it never began
-    files: AgentFiles
+    needs: AgentNeeds
     env: Callable[[CallRequest], Mapping[str, str]] = lambda request: {}
     stdin: Callable[[CallRequest], Path] = lambda request: request.prompt_file
     trial: Callable[[Sequence[str]], Trial | None] = lambda argv: None

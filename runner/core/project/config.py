@@ -5,7 +5,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,12 +56,14 @@ class Opening:
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
+    network: tuple[str, ...] = ()
 
     def __add__(self, other: "Opening") -> "Opening":
         return Opening(
             read=self.read + other.read,
             write=self.write + other.write,
             env=self.env + other.env,
+            network=self.network + other.network,
         )
 
 
@@ -73,6 +75,9 @@ class SandboxSettings:
 
     def opening(self, step: str) -> Opening:
         return self.for_all + self.by_step[step]
+
+    def plus(self, more: Opening) -> "SandboxSettings":
+        return replace(self, for_all=self.for_all + more)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -291,6 +296,12 @@ def _sandbox_keys(value: str | bool | dict[str, Any]) -> dict[str, Any]:
     openings = value if isinstance(value, dict) else {}
     return {
         "enabled": str(value).lower() not in ("off", "false"),
-        "for_all": openings,
-        "by_step": {step: openings.get(step, {}) for step in _SANDBOXED_STEPS},
+        "for_all": _opening_keys(openings),
+        "by_step": {step: _opening_keys(openings.get(step, {})) for step in _SANDBOXED_STEPS},
     }
+
+
+def _opening_keys(keys: dict[str, Any]) -> dict[str, Any]:
+    network = keys.get("network", [])
+    listed = [network] if isinstance(network, str) else network
+    return {**keys, "network": [entry.lower() for entry in listed]}

@@ -59,7 +59,7 @@ def _overruled(sides: Sides, changed: dict[str, Case]) -> set[str]:
 
 
 def _have_they_changed(sides: Sides, address: str) -> bool:
-    return any(sides.have_changed(path) for path in cases.files_of(address))
+    return any(sides.have_changed(path) for path in cases.needs_of(address))
 
 
 def _resting_on(sides: Sides, ours: Case) -> set[str]:
@@ -109,7 +109,7 @@ def _keep_ours(sides: Sides, case: Case) -> None:
         if not case.retired:
             case = replace(case, place=cases.add_to_stage(merged, case))
     cases.put(merged, case)
-    _case_file, timeline = cases.files_of(case.address)
+    _case_file, timeline = cases.needs_of(case.address)
     for path in (timeline, automation.held_file(case.address)):
         _copy(sides.ours, merged, path)
 

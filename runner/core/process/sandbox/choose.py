@@ -1,12 +1,14 @@
 """Which back end this machine uses. Each is tried before it is trusted."""
 
 import os
+import shutil
 import sys
 import tempfile
 import threading
 from functools import cache
 from pathlib import Path
 
+from runner.core import files
 from runner.core.errors import SetupError
 from runner.core.formats.text import one_line
 from runner.core.process.launch import Command, run, shell
@@ -19,6 +21,12 @@ from runner.core.process.sandbox.seatbelt import SEATBELT
 VARIABLE = "UA_SANDBOX"
 _BACKENDS = (SEATBELT,) if sys.platform == "darwin" else (BUBBLEWRAP, LANDLOCK)
 _TRIAL = "(echo >../outside) 2>/dev/null; git init --quiet --template= && git hash-object -w --stdin"
+_INSTALLS = {"apt-get": "install", "dnf": "install", "zypper": "install", "pacman": "-S", "apk": "add"}
+_SWITCHES = {
+    "kernel.apparmor_restrict_unprivileged_userns": (1, 0),
+    "kernel.unprivileged_userns_clone": (0, 1),
+    "user.max_user_namespaces": (0, 15000),
+}
 _choosing = threading.Lock()
 
 
@@ -43,6 +51,24 @@ def backend(enabled: bool = True) -> Backend | None:
         return _first_working(wanted if wanted in names else "")
 
 
+def how_to_do_better() -> str:
+    """The commands that this machine lacks for bubblewrap, as far as ua can tell."""
+    if BUBBLEWRAP not in _BACKENDS:
+        return "give each service on this machine a password"
+    commands = []
+    if not shutil.which("bwrap") or not shutil.which("nsenter"):
+        manager = next(filter(shutil.which, _INSTALLS), "apt-get")
+        commands.append(f"sudo {manager} {_INSTALLS[manager]} bubblewrap util-linux")
+    for setting, (closed, opened) in _SWITCHES.items():
+        if files.read(Path("/proc/sys", setting.replace(".", "/"))) == f"{closed}\n".encode():
+            commands.append(
+                f"echo {setting}={opened} | sudo tee -a /etc/sysctl.d/60-bubblewrap.conf && sudo sysctl --system"
+            )
+    if not commands:
+        return f"bubblewrap would stop that: leave {VARIABLE} unset, and in a container allow new namespaces"
+    return "for bubblewrap, which stops that, run " + " and ".join(f"`{command}`" for command in commands)
+
+
 @cache
 def _first_working(only: str) -> Backend:
     causes = []
@@ -64,7 +90,8 @@ def _fault(candidate: Backend) -> str:
         policy.set(Access.WRITE, [inside])
         errors = Tail(400)
         try:
-            ended = run(Command(shell(_TRIAL), inside, 60, sandbox=Sandbox(candidate, policy)), len, errors.write)
+            with candidate.network(()) as policy.network:
+                ended = run(Command(shell(_TRIAL), inside, 60, sandbox=Sandbox(candidate, policy)), len, errors.write)
         except SetupError as error:
             return error.message
         if Path(folder, "outside").exists():

@@ -36,8 +36,7 @@ def _wrap(policy: Policy, argv: Sequence[str]) -> Iterator[Launch]:
 
 
 def _with_devices(policy: Policy) -> Policy:
-    devices = Policy()
-    devices.set(Access.HIDDEN, ["/dev"])
+    devices = Policy({Path("/dev"): Access.HIDDEN})
     devices.set(Access.WRITE, [f"/dev/{name}" for name in _DEVICES])
     return Policy({ROOT: Access.READ} | devices.rules | policy.rules)
 
@@ -66,4 +65,6 @@ def _grants(policy: Policy) -> Iterator[tuple[str, Access]]:
             yield from spread(path_text, access)
 
 
-LANDLOCK = Backend("Landlock", _wrap)
+LANDLOCK = Backend(
+    "Landlock", _wrap, lets_through="a program that ignores the proxy reaches any host, and any port of this machine"
+)

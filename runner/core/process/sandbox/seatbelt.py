@@ -13,6 +13,13 @@ _START = """\
 (deny appleevent-send)
 (deny lsopen)
 """
+# Every program lists the root as it starts, and `mktemp` ignores TMPDIR.
+_END = """
+(allow file-read-data (literal "/") (subpath "/dev"))
+(allow file-read-data file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/tmp\\."))
+"""
+_ONLY_LOOPBACK = '(deny network-outbound (remote ip "*:*")) (allow network-outbound (remote ip "localhost:*"))'
+
 # A hidden folder can still be passed through, so that a path below it may be opened again.
 _RULES = {
     Access.HIDDEN: "(deny file-read-data file-write* {path}) (deny network-outbound (remote unix-socket {path}))",
@@ -29,7 +36,8 @@ def _wrap(policy: Policy, argv: Sequence[str]) -> Iterator[Launch]:
     for number, (path, access) in enumerate(policy.in_order()):
         rules.append(_RULES[access].format(path=f'(subpath (param "P{number}"))'))
         parameters += ["-D", f"P{number}={path}"]
-    yield Launch(["/usr/bin/sandbox-exec", "-p", _START + "\n".join(rules), *parameters, "/usr/bin/env", *argv])
+    profile = _START + "\n".join(rules) + _END + (_ONLY_LOOPBACK if policy.network else "")
+    yield Launch(["/usr/bin/sandbox-exec", "-p", profile, *parameters, "/usr/bin/env", *argv])
 
 
-SEATBELT = Backend("Seatbelt", _wrap)
+SEATBELT = Backend("Seatbelt", _wrap, lets_through="every port of this machine can be reached")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from runner.agents import reply as replies
-from runner.agents.call import call, files_of
+from runner.agents.call import call, needs_of
 from runner.agents.keys import known_secrets
 from runner.agents.presets.preset import CallRequest
 from runner.agents.reply import Reply
@@ -36,7 +36,7 @@ def perform(attempt: Attempt) -> AttemptResult:
     with claim(context.project.repo, "task") as checkout:
         if not attempt.task.cwd:
             _lay_out(context.project, checkout, attempt.job.facts.place.commit)
-        with steps.job(context.project, checkout, transcript, files_of(agent)) as task_steps:
+        with steps.job(context.project, checkout, transcript, needs_of(agent)) as task_steps:
             request = CallRequest.within(task_steps, prompt, attempt.timeout, (), config.max_cost)
             if attempt.task.cwd:
                 request = replace(request, cwd=attempt.cwd)
