@@ -21,6 +21,7 @@ from runner.core.git.repo import Repo
 from runner.core.process.shell.lexer import Word
 from runner.core.process.shell.programs import commands, inline_script, program_name, scripts
 from runner.core.project.config import Config
+from runner.workspace import encryption
 from runner.workspace.checkout import AGENT_SETTINGS
 
 ALWAYS = ("/.ua", "/workflows", "/.workbuddy")
@@ -138,6 +139,10 @@ def check(change: ChangeInput) -> Failure | None:
             touched.append(f"{path}#{key}")
     if touched:
         return Failure(FailedAt.PROTECTED_PATHS, f"it changed {one_line(listing(touched))}", "\n".join(touched))
+    sealed = encryption.touched(diff)
+    if sealed:
+        cause = f"it changed {one_line(listing(sealed))}, which must stay encrypted"
+        return Failure(FailedAt.PROTECTED_PATHS, cause, "\n".join([*sealed, "Only a person who has the key can."]))
     nested = [file.path for file in diff.files if file.new_mode == SUBMODULE]
     if nested:
         return Failure(FailedAt.NESTED_REPOSITORY, f"it adds or moves a nested repository: {one_line(listing(nested))}")

@@ -22,7 +22,7 @@ def gate(stack: StackInput) -> Failure | None:
     before = _contents(stack)
     step, stack.gate = run_tests(stack.steps, FailedAt.GATE, stack.steps.project.config.gate, stack.commit)
     if not step.exit.ok:
-        return Failure(FailedAt.GATE, str(step.exit), stack.gate.output)
+        return Failure(FailedAt.GATE, step.ending, stack.gate.output)
     after = _contents(stack)
     rewritten = [path for path in before if before[path] != after.get(path)]
     if not rewritten:

@@ -1,4 +1,4 @@
-"""No secret may be pushed: neither one that ua knows, nor what the scanner takes for a key."""
+"""No secret may be pushed: neither one that ua knows, nor what a variable's name or the scanner suggests is a key."""
 
 import base64
 import os
@@ -12,13 +12,14 @@ from runner.core.formats.text import listing, one_line
 from runner.core.git.diff import ChangedFile, Diff
 from runner.core.process.output import MASK, forms, masked
 from runner.core.project.secrets import MIN_LENGTH
+from runner.workspace import environment
 
 
 @dataclass(frozen=True)
 class Found:
     value: bytes
     what: str  # names the secret, and never quotes it
-    is_known: bool  # and not just the scanner's guess
+    is_known: bool  # and not just a guess
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def _secrets_in(data: bytes, known: Mapping[str, str]) -> Iterator[Found]:
     for secret, what in known.items():
         if len(secret) >= MIN_LENGTH:
             yield from (Found(form, what, is_known=True) for form in _forms(secret) if form in data)
+    for value, name in environment.withheld_credentials().items():
+        yield from (Found(form, f"the value of {name}", is_known=False) for form in _forms(value) if form in data)
     for suspect in scanner.suspects(data):
         if suspect.value.encode() in data or not suspect.value.isascii():
             yield Found(suspect.value.encode(), f"what looks like a key ({suspect.kind})", is_known=False)
