@@ -7,6 +7,7 @@ from runner.cli import options, show
 from runner.cli.lint_iterations import describe
 from runner.core.errors import SetupError
 from runner.core.formats.text import count
+from runner.core.process.sandbox import choose
 from runner.core.process.shell.programs import script_on_one_line
 from runner.core.project import config
 from runner.core.project.project import Project, open_project
@@ -46,6 +47,11 @@ def command(gate: str | None, setup: str | None, agent: str | None, merge_driver
     }
     show.say()
     show.table(["", ""], [(key, value) for key, value in rows.items() if value])
+    backend = choose.backend(settings.sandbox.enabled)
+    if backend and backend.lets_through:
+        show.say(
+            f"\nUnder this machine's sandbox, {backend.name}, {backend.lets_through}; {choose.how_to_do_better()}."
+        )
     if merge_driver:
         init.install_merge_driver(repo)
         show.say("\nIn this clone, git now merges the backlog by id and field, and the log as a union.")

@@ -15,6 +15,7 @@ from runner.core.git.state import digest
 from runner.loop import held
 from runner.loop.context import LoopContext
 from runner.loop.evidence import evidence_of
+from runner.loop.gates.results import REFUSED
 from runner.loop.landing.entries import Change
 from runner.loop.landing.submission import Decision, Gated, Landing, Submission
 from runner.loop.reject import Conflicts
@@ -125,7 +126,8 @@ def _land(context: LoopContext, name: str, commit: str, landing: Landing, resolv
 def _trailers(held_change: CommittedChange) -> Trailers:
     facts = {key: value for key, value in held_change.trailers.items() if key != held.WORDING}
     resolution = Words(words_in(held_change.message, "Resolution"))
-    return {**facts, "Resolution": resolution, **evidence_of(held_change).trailers}
+    refused = Words(words_in(held_change.message, REFUSED))
+    return {**facts, "Resolution": resolution, REFUSED: refused, **evidence_of(held_change).trailers}
 
 
 def _refusal(name: str, decision: Decision, transcript_id: str) -> UaError:

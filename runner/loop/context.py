@@ -9,7 +9,7 @@ from typing import Self
 
 from runner.agents.failure import FailedAt, Failure
 from runner.agents.job import AgentJob, ExecuteJob, JobResult, execute
-from runner.agents.keys import known_secrets
+from runner.agents.keys import known_secrets, recover_logins
 from runner.agents.presets.preset import total
 from runner.agents.reply import UNAVAILABLE, CallOutcome, Reply
 from runner.checks import scanner, secrets
@@ -38,6 +38,7 @@ class LoopContext:
         self.project = stable.project
         self.repo = stable.repo
         payments.catch_up(self.repo)
+        recover_logins(self.repo.home.parent)
         self.config = stable.project.config
         self.stop = stop or threading.Event()
         self.activities = Activities(self.repo)

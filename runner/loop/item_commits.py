@@ -12,11 +12,13 @@ from runner.backlog.waiting import NeedsYou, released, waiting
 from runner.core.formats import clock
 from runner.core.formats.text import one_line, shortened
 from runner.iterations import log
+from runner.loop.gates.results import about_sandbox
 from runner.loop.landing.submission import Gated
 from runner.loop.request import Request
 from runner.loop.work import Work
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer, Trailers
+from runner.workspace.transcript import Transcript
 
 _LONGEST_SUMMARY = 300
 _BacklogChange = Callable[[Backlog, Item, list[str]], Backlog]  # from the item, and the results of its logged rounds
@@ -53,7 +55,7 @@ class ItemCommits:
     stable: Stable
     request: Request
     work: Work
-    transcript_id: str
+    transcript: Transcript
     earlier_gate_seconds: float
     outage: OutageNote
 
@@ -88,7 +90,7 @@ class ItemCommits:
     def record_failure(self, committer: Committer, failure: Failure) -> Logged | None:
         def noted(backlog: Backlog, item: Item, results: list[str]) -> Backlog:
             now = clock.stamp(self.stable.project.config.timezone)
-            changed = item.noting(f"{now} failed at {failure} (transcript {self.transcript_id})")
+            changed = item.noting(f"{now} failed at {failure} (transcript {self.transcript.id})")
             if breaker.failures(item, results) + 1 == breaker.BLOCKED_AT:
                 changed = changed.with_(status=BLOCKED)
             return backlog.put(changed)
@@ -146,9 +148,10 @@ class ItemCommits:
         return {
             "Agent": self.work.agent or config.require_agent().name,
             "Gate": config.gate_hash,
+            **about_sandbox(config, self.transcript),
             "Attempts": self.work.attempt,
             **self.work.spent.trailers,
             "Gate-Seconds": f"{self.earlier_gate_seconds + gate_seconds:.1f}",
-            "Transcript": self.transcript_id,
+            "Transcript": self.transcript.id,
             "Outage-Seconds": round(outage) or None,
         }

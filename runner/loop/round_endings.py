@@ -17,6 +17,7 @@ from runner.loop.choose import failures
 from runner.loop.cost import COST_ACCEPTED
 from runner.loop.ending import End, Ending
 from runner.loop.evidence import Evidence
+from runner.loop.gates.results import about_sandbox
 from runner.loop.landing.submission import Gated
 from runner.loop.round_state import RoundState
 from runner.stable.committer import Committer
@@ -75,6 +76,7 @@ class RoundEndings:
         steps = [objection.step for objection in evidence.objections]
         counts = state.context.gates.results.trailers(work.base, state.commit())
         facts = {"Agent": work.agent, "Attempts": work.attempt, "Transcript": state.transcript.id}
+        facts |= about_sandbox(state.context.config, state.transcript)
         trailers = {**facts, **evidence.trailers, **counts, "Held-For": ", ".join(steps)}
         commit = held.hold(self._stable, state.item, work, trailers, may_push=FailedAt.SUSPECTED_SECRET not in steps)
         reasons = [str(objection) for objection in evidence.objections]

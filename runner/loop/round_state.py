@@ -114,7 +114,7 @@ class RoundState:
 
     def commits(self) -> ItemCommits:
         stable = self.context.stable
-        return ItemCommits(stable, self.request, self.work, self.transcript.id, self.gate_seconds, self._outage)
+        return ItemCommits(stable, self.request, self.work, self.transcript, self.gate_seconds, self._outage)
 
     def release_agent(self) -> None:
         if self.needs_agent:

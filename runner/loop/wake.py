@@ -18,7 +18,7 @@ from runner.core.formats.text import count, listing
 from runner.core.process.pulse import PULSE
 from runner.core.project import config
 from runner.core.project.project import Project
-from runner.loop import choose, ideas, journal, preflight
+from runner.loop import choose, ideas, journal, preflight, shut_out
 from runner.loop.context import LoopContext
 from runner.loop.ending import End, Ending
 from runner.loop.item_commits import OutageNote
@@ -190,6 +190,7 @@ class Wake:
         tip = self._stable.tip()
         if not self._rounds and (self._wants_idea(tip) or self._next_items(tip)):
             preflight.check_programs(project, tip)
+            shut_out.check_after_upgrade(self._stable)
         if self._health.was_red(tip):
             self._health.test(tip)
         return ""

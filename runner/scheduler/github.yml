@@ -22,6 +22,11 @@ jobs:
       - run: pip install "$UA_SOURCE"
         env:
           UA_SOURCE: ${{ vars.UA_SOURCE }}
+      # Only under bubblewrap does the sandbox close Docker's socket, and keep a job to the listed hosts.
+      - run: |
+          sudo apt-get update -qq && sudo apt-get install -qq --yes bubblewrap
+          sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
+          echo UA_SANDBOX=bubblewrap >>"$GITHUB_ENV"
       # Install your agent here, and give its key to the last step.
       - run: |
           git config user.name "ua"

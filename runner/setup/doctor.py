@@ -150,7 +150,10 @@ class _Doctor:
         if not backend:
             hint = f"take `sandbox: off` out of {config.PATH}, and leave {choose.VARIABLE} unset"
             raise DoctorWarning("it is off, so agents and gates can read your keys and write anywhere", hint)
-        return f"{backend.name} works: git runs inside, and a write outside fails"
+        works = f"{backend.name} works: git runs inside, and a write outside fails"
+        if backend.lets_through:
+            raise DoctorWarning(f"{works}; but {backend.lets_through}", choose.how_to_do_better())
+        return works
 
     def backlog(self) -> str:
         backlog = edits.live(self.stable)

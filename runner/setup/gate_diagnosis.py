@@ -19,6 +19,7 @@ from runner.core.process.sandbox.policy import Access
 from runner.core.process.shell.programs import script_on_one_line
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
+from runner.loop import shut_out
 from runner.loop.context import LoopContext
 from runner.loop.gates.gate import GateJob
 from runner.loop.gates.results import GateResult
@@ -27,6 +28,7 @@ from runner.stable.branch import Stable
 from runner.testsuite.reruns import GARBAGE
 from runner.testsuite.results import Results
 from runner.workspace.access import Limits, Role
+from runner.workspace.transcript import Transcript
 
 _DENIED = re.compile(r"read-only file system|permission denied|not permitted|EROFS|EACCES", re.IGNORECASE)
 _OWN_ENVIRONMENT = (
@@ -44,6 +46,9 @@ def diagnose(project: Project) -> tuple[str, Results]:
     started = time.monotonic()
     result, transcript_id = _gate_base(project)
     seconds = time.monotonic() - started
+    needs = shut_out.find(project, Stable(project).base(), result, Transcript(project.repo, id=transcript_id))
+    if needs:
+        raise needs.error()
     if result.failure:
         raise _explained(project, result.failure, transcript_id)
     passes = f"{script_on_one_line(project.config.gate)} passes on a clean checkout of {base}, in {span(seconds)}"
@@ -83,7 +88,9 @@ def _gate_base(project: Project) -> tuple[GateResult, str]:
     stable = Stable(project)
     with LoopContext(stable) as context:
         transcript = context.transcript()
-        result = context.gates.run_once(GateJob(stable.base(), transcript, needs_pin=False)).result
+        result = context.gates.run_once(
+            GateJob(stable.base(), transcript, needs_pin=False, with_empty_caches=True)
+        ).result
     transcript.note(item=stable.branches.base, result="red" if result.failure else "green", summary="ua doctor")
     return result, transcript.id
 

@@ -148,6 +148,8 @@ def _text(proposal: Proposal, agent: str, base: str, flagged: list[str]) -> str:
         lines.append(f"cache: [{', '.join(proposal.cache)}]  # kept after a gate that passed")
     if proposal.run_tests:
         lines.append(f"run_tests: {_yaml(proposal.run_tests)}  # for the checks that need only a few test files")
+    if proposal.sandbox:
+        lines.append(f"{proposal.sandbox}  # fewer tests pass without this")
     if flagged:
         lines.append(f"flag: [{', '.join(map(_yaml, flagged))}]  # the review points out every change to these")
     lines += ["", f"agent: {agent}" if agent in PRESETS else f"agent: {{command: {_yaml(agent)}}}"]

@@ -12,11 +12,14 @@ from runner.checks.inputs import StackInput
 from runner.core.formats.clock import span
 from runner.core.git.tracked import Tracked
 from runner.core.project.project import Project
+from runner.loop import shut_out
 from runner.loop.gates.pool import GatePool
+from runner.loop.gates.results import GateResult
 from runner.setup.proposals.proposal import Proposal
 from runner.setup.run_tests_trial import HOW_TO_COUNT, UNCOUNTED, try_run_tests
 from runner.stable.branch import Stable
 from runner.testsuite import commands
+from runner.testsuite.results import Results
 from runner.workspace.transcript import Transcript
 
 log = logging.getLogger(__name__)
@@ -25,12 +28,25 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Tried:
     proposal: Proposal  # less the side checks that failed, and with a `run_tests` if one works
-    failure: Failure | None
+    gate: GateResult
     transcript_id: str
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.gate.failure
 
 
 def tried(project: Project, commit: str, proposal: Proposal) -> Tried:
     first = _once(project, commit, proposal)
+    needs = shut_out.find(
+        _proposed(project, proposal), commit, first.gate, Transcript(project.repo, id=first.transcript_id)
+    )
+    if needs and needs.is_enough:
+        log.warning(f"{needs.symptom}, so it gets `{needs.line}`")
+        proposal = replace(proposal, opening=needs.opening, sandbox=needs.line)
+        first = _once(project, commit, proposal)
+    elif needs:
+        log.warning(needs.error().told)
     if first.failure or first.proposal.checks == proposal.checks:
         return first
     log.info("once more, without what failed:")
@@ -39,8 +55,7 @@ def tried(project: Project, commit: str, proposal: Proposal) -> Tried:
 
 def _once(project: Project, commit: str, proposal: Proposal) -> Tried:
     run_tests = _run_tests_for(proposal, Tracked(project.repo, commit))
-    config = replace(project.config, setup=proposal.setup, gate=proposal.tests, run_tests=run_tests)
-    stable = Stable(replace(project, config=config))
+    stable = Stable(_proposed(project, proposal, run_tests))
     transcript = Transcript(project.repo)
     with closing(GatePool(stable)) as gates, gates.take() as gate, gate.laid_out(commit, transcript) as stack:
         failure = _told(proposal.setup, scripts.setup, stack)
@@ -54,7 +69,13 @@ def _once(project: Project, commit: str, proposal: Proposal) -> Tried:
             proposal = replace(proposal, run_tests=run_tests if _run_tests_works(stack) else "")
             _warn_if_uncounted(stack)
     transcript.note(item=project.config.branches.base, result="red" if failure else "green", summary="ua init")
-    return Tried(proposal, failure, transcript.id)
+    return Tried(proposal, GateResult(failure, stack.gate.results if stack.gate else Results()), transcript.id)
+
+
+def _proposed(project: Project, proposal: Proposal, run_tests: str = "") -> Project:
+    sandbox = project.config.sandbox.plus(proposal.opening)
+    config = replace(project.config, setup=proposal.setup, gate=proposal.tests, run_tests=run_tests, sandbox=sandbox)
+    return replace(project, config=config)
 
 
 def _run_tests_for(proposal: Proposal, tracked: Tracked) -> str:

@@ -36,6 +36,7 @@ class GateJob:
     needs_pin: bool = True  # unless a ref holds the commit
     tests: SuiteChange | None = None  # whose small runs follow a gate that has passed
     gate_may_wait: bool = False  # for the queue, if the small runs work without it
+    with_empty_caches: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,28 @@ class Gate:
         self._config = stable.project.config
         self._cache_is_good = checkout.note("passed")  # exists only between a gate that passed and the next one
         self._holds_good_code = False
+        self._is_unfinished = checkout.note("caches-in-use")  # it stays after a job that failed, or was killed
+        self._are_caches_spoilt = False
+        self._unproven: set[str] = set()  # the transcripts of changes that ran here with no verdict
 
     def run(self, job: GateJob, on_cpu: Callable[[float], None] | None = None) -> JobOutcome:
+        """Nothing that a failed change wrote to a package cache reaches a later job."""
+        if job.with_empty_caches:
+            self.distrust_caches()
+        outcome = self._run(job, on_cpu)
+        has_failed = outcome.result and outcome.result.failure and not job.transcript.cancel.is_set()
+        if not has_failed:
+            self._is_unfinished.unlink(missing_ok=True)
+        if not outcome.result or outcome.result.failure:
+            self._unproven.add(job.transcript.id)
+        return outcome
+
+    def distrust_caches(self, of_transcript: str = "") -> None:
+        """They are emptied before the next job; with a transcript, only if its change has run here."""
+        if not of_transcript or of_transcript in self._unproven:
+            self._are_caches_spoilt = True
+
+    def _run(self, job: GateJob, on_cpu: Callable[[float], None] | None) -> JobOutcome:
         started = time.monotonic()
         with self.laid_out(job.commit, job.transcript) as stack:
             stack.item_check = job.item_check
@@ -90,6 +111,7 @@ class Gate:
         keep = self._config.cache if self._cache_is_good.exists() else ()
         self._cache_is_good.unlink(missing_ok=True)
         self._holds_good_code = False
+        self._start_using_caches()
         self._checkout.lay_out_fresh(commit, keep)
         self._checkout.clear_environments()
         # With these branches, `ua lint-iterations` can be part of a gate.
@@ -122,7 +144,15 @@ class Gate:
         if not failure:
             self._trust_checkout()
 
+    def _start_using_caches(self) -> None:
+        if self._are_caches_spoilt or self._is_unfinished.exists():
+            self._are_caches_spoilt = False
+            self._unproven.clear()
+            self._checkout.empty_caches()
+        self._is_unfinished.touch()
+
     def _trust_checkout(self) -> None:
+        self._is_unfinished.unlink(missing_ok=True)
         self._cache_is_good.touch()
         self._holds_good_code = True
 

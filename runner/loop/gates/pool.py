@@ -49,6 +49,7 @@ class GatePool:
         self.results = GateResults(stable)
         self._stable = stable
         self._number = number
+        self._all: list[Gate] = []
         self._free: list[Gate] = []
         self._claims = ExitStack()
         self._lock = threading.Lock()
@@ -98,6 +99,9 @@ class GatePool:
                 turn.passed = not outcome.result.failure
             if outcome.result and turn.passed:
                 self.results.record(job.commit, outcome.result)
+            elif outcome.result and not transcript.cancel.is_set():
+                for other in list(self._all):
+                    other.distrust_caches(transcript.id)
         return GateRun(outcome, turn, outcome.seconds)
 
     def confirmed(self, job: GateJob, first: GateRun) -> GateRun:
@@ -109,7 +113,7 @@ class GatePool:
             if company == Company.NONE and not self.turns.may_be_false(run.turn):
                 break
             job.transcript.write("running it again, alone, to be sure of the failure")
-            again = self.run_once(replace(job, gate_may_wait=False), company)
+            again = self.run_once(replace(job, gate_may_wait=False, with_empty_caches=True), company)
             run = replace(again, seconds=run.seconds + again.seconds, is_flaky=not again.failure)
             if run.is_flaky:
                 self.turns.passed_after(first.turn)
@@ -150,7 +154,8 @@ class GatePool:
     def _new_gate(self) -> Gate:
         repo = self._stable.repo
         number = self._number or self._claims.enter_context(claim_number(repo))
-        return Gate(self._stable, self._claims.enter_context(claim(repo, "gate")), number)
+        self._all.append(Gate(self._stable, self._claims.enter_context(claim(repo, "gate")), number))
+        return self._all[-1]
 
     def _cpu_listener(self, turn: Turn) -> Callable[[float], None] | None:
         """Only a gate that has the machine to itself shows what it needs."""

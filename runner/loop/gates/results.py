@@ -8,13 +8,19 @@ import msgspec
 from runner.agents.failure import Failure
 from runner.core.cache import CacheEntry
 from runner.core.git.state import digest
+from runner.core.process.sandbox import choose
+from runner.core.project.config import Config
 from runner.iterations.log import DONE
 from runner.stable.branch import Stable
 from runner.stable.changes import trailers_of
-from runner.stable.committer import Trailers
+from runner.stable.committer import Trailers, Words
 from runner.testsuite.results import Results, Run
+from runner.workspace.transcript import Transcript
 
 NO_COUNT = "none"
+SANDBOX = "Sandbox"  # the trailer that names the back end
+REFUSED = "Refused-Host"
+_MOST_HOSTS = 5
 TESTS_BEFORE = "Tests-Before"
 TESTS_AFTER = "Tests-After"
 
@@ -80,3 +86,8 @@ class GateResults:
 
 def _as_text(tests: int | None) -> str:
     return NO_COUNT if tests is None else str(tests)
+
+
+def about_sandbox(config: Config, transcript: Transcript) -> Trailers:
+    backend = choose.backend(config.sandbox.enabled)
+    return {SANDBOX: backend.name if backend else "off", REFUSED: Words(sorted(transcript.refused)[:_MOST_HOSTS])}

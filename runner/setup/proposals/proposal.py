@@ -1,7 +1,9 @@
 """What `ua init` would write."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from runner.core.project.config import Opening
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Proposal:
     activate: str = ""  # goes before a command that calls the installed tools by their bare names
     runner: str = ""  # a plain call of the test runner, where `tests` hides it
     run_tests: str = ""  # once it has been seen to work
+    opening: Opening = field(default_factory=Opening)  # that it was found to need of the sandbox
+    sandbox: str = ""  # the same, as a line of the configuration
 
     @property
     def setup(self) -> str:

@@ -13,7 +13,7 @@ from runner.checks.reviewer import Ruling
 from runner.core.formats import clock
 from runner.core.formats.text import count, listing
 from runner.loop.evidence import Evidence, evidence_of
-from runner.loop.gates.results import NO_COUNT, TESTS_AFTER, TESTS_BEFORE
+from runner.loop.gates.results import NO_COUNT, REFUSED, TESTS_AFTER, TESTS_BEFORE
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange, words_in
 from runner.stable.diffs import FileDiff, read_diffs
@@ -22,6 +22,7 @@ from runner.testsuite.mutants import Fault
 from runner.views.review import coverage
 from runner.views.review.risks import evidence_flags, flags, reasons_to_hold
 from runner.workspace import transcript
+from runner.workspace.transcript import line_for
 
 CONTEXT = 3  # lines around a hunk
 
@@ -129,6 +130,8 @@ class ReviewedChange:
             results.append("ua cannot count this gate's tests")
         if self.evidence.verdict and self.evidence.verdict.ruling == Ruling.APPROVE:
             results.append("the reviewer approved")
+        if refused := words_in(self.change.message, REFUSED):
+            results.append(f"the sandbox refused a host; to allow it: {line_for(refused)}")
         return results
 
     @property
