@@ -89,7 +89,7 @@ class Limits:
         closed.set(
             Access.HIDDEN, [*(folder for folder in private if not Path.home().is_relative_to(folder)), *self._keys()]
         )
-        policy.set(Access.READ, [path for path in self.tools if _is_outside(closed, path)])
+        policy.set(Access.READ, [path for path in self._read_only_tools() if _is_outside(closed, path)])
         policy.set(Access.HIDDEN, private)
         policy.rules |= closed.rules
         if self.role != Role.AGENT:  # Node looks for packages in every folder above its own
@@ -110,6 +110,11 @@ class Limits:
 
     def is_key(self, path: Path) -> bool:
         return any(path.resolve().is_relative_to(Path(key).resolve()) for key in self._keys())
+
+    def _read_only_tools(self) -> list[str]:
+        """A folder that is opened for writing stays so throughout."""
+        written = tuple(f"{folder}/" for folder in self.paths(self.opening.write))
+        return [path for path in self.tools if not os.path.realpath(path).startswith(written)]
 
     def _named_files(self) -> Iterator[Path]:
         """By the step's own commands. An agent runs the gate too."""
