@@ -56,7 +56,7 @@ def _new(ports: list[int]) -> Network:
             process = subprocess.Popen(argv, pass_fds=[theirs.fileno()], stderr=subprocess.PIPE, start_new_session=True)
         errors = process.communicate()[1].decode(errors="replace")
         if process.returncode:
-            raise SetupError(one_line(errors)[-400:])
+            raise SetupError(one_line(errors)[-400:] or f"bwrap exited {process.returncode}")
         _, (network, owner, *listening), _, _ = socket.recv_fds(ours, 1, _MOST_DESCRIPTORS)
     proxy, *relays = (socket.socket(fileno=descriptor) for descriptor in listening)
     return Network(Doors(proxy, {relay: relay.getsockname()[1] for relay in relays}), _entering(network, owner))
