@@ -158,3 +158,19 @@ def test_inputs_events_and_outputs_are_masked_in_every_form(box, secret, declare
     assert run["tasks"]["t1"]["output"] == "https://example.com/?key=***\n***"
     box.ua("emit", "thing", "--data", json.dumps({"key": encode(secret)}))
     assert secret[-12:] not in box.in_git()
+
+
+def test_a_credential_that_the_sandbox_withheld_is_held_on_this_machine(box):
+    box.add_remote()
+    value = secrets.token_hex(12)
+    (box.tmp / "value").write_text(f"{value} postgres")
+    said = box.configure("a", agent='cat "$T/value" >a.txt').ua("loop", DEPLOY_TOKEN=value)
+    assert "a.txt holds the value of DEPLOY_TOKEN" in said
+    assert box.files() == ["readme.txt"]
+    assert value not in on_remote(box)
+
+
+@pytest.mark.parametrize("word", ["postgres", "test-password-123"])
+def test_an_ordinary_word_is_no_credential(box, word):
+    box.configure("a", agent=f"echo {word} >a.txt").ua("loop", PGPASSWORD=word)
+    assert box.results() == ["a done"]

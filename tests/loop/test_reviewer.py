@@ -113,7 +113,7 @@ def test_its_checkout_is_set_up_once_and_keeps_nothing_else(box):
     box.configure("a", "b", setup=setup, gate="test -e ignored/tool", reviewer=reviewer(looks_first)).ua("loop")
     assert box.results() == ["a done", "b done"]
     assert box.noted("seen") == ["tool", "tool"]
-    assert len([path for path in box.noted("setups") if "review" in path.rpartition("/checkout")[0][-9:]]) == 1
+    assert len([path for path in box.noted("setups") if "review" in path.split("/")[-2]]) == 1
     assert "Run the code on inputs that its tests miss" in (box.tmp / "review").read_text()
 
 

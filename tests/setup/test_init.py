@@ -12,9 +12,9 @@ def written(box):
 
 @pytest.fixture
 def node(box):
-    """`npm` is a stand-in that fails the calls that $T/failing lists."""
+    """`npm` is a stand-in that fails the calls that $T/bin/failing lists, which a job can read beside it."""
     box.program("claude", "exit 1")
-    box.program("npm", '! grep -qsxF "$*" "$T/failing"')
+    box.program("npm", '! grep -qsxF "$*" "$T/bin/failing"')
     scripts = {"test": "x", "lint": "x", "build": "x"}
     box.commit({"package.json": {"scripts": scripts, "dependencies": {"x": "1"}}, ".gitignore": "package-lock.json\n"})
     return box
@@ -32,13 +32,13 @@ def test_it_proposes_from_tracked_files_alone(node):
 
 
 def test_a_check_that_fails_already_is_left_out(node):
-    node.write({node.tmp / "failing": "run lint"})
+    node.write({node.tmp / "bin/failing": "run lint"})
     assert "a check that fails already is left out" in node.ua("init").err
     assert written(node)["gate"] == "npm run build && npm run test"
 
 
 def test_a_proposal_whose_tests_fail_is_not_written(node):
-    node.write({node.tmp / "failing": "run test"})
+    node.write({node.tmp / "bin/failing": "run test"})
     error = node.ua("init", code=2).err
     assert "a clean checkout of main fails at gate" in error
     assert "--setup 'npm install --no-package-lock'" in error
@@ -48,7 +48,7 @@ def test_a_proposal_whose_tests_fail_is_not_written(node):
 def test_the_next_proposal_is_tried_when_one_fails(node):
     (node.tmp / "bin/make").symlink_to(needs("make"))
     node.commit({"Makefile": "test:\n\ttrue\n"})
-    node.write({node.tmp / "failing": "run test"})
+    node.write({node.tmp / "bin/failing": "run test"})
     node.ua("init")
     assert written(node)["gate"].endswith("make test")
 

@@ -12,29 +12,11 @@ import pytest
 from runner.core.process.sandbox.policy import Access, Policy
 from runner.core.process.sandbox.seatbelt import SEATBELT
 from tests.box import WRITES, free_port, item, listening, needs, running
-
-STEPS = ["agent", "setup", "gate", "check", "pre-commit"]
-
-
-def run_as(box, step, script, **settings):
-    """Land an item while `step` runs `script`, which appends to $T/seen. Returns those lines."""
-    script = f'( {script} ) >>"$T/seen" || true'
-    if step == "pre-commit":
-        box.hook(step, script)
-    own = {"agent": {"agent": f"{script}\n{WRITES}"}, "setup": {"setup": script}, "gate": {"gate": script}}
-    box.configure(item("a", check=script if step == "check" else "true"), **own.get(step, {}), **settings)
-    box.ua("loop")
-    assert box.results() == ["a done"]
-    return set(box.noted("seen"))
-
-
-def tries(command, places):
-    """A script that prints the name of each place for which `command` works."""
-    return "\n".join(f"if ({command.format(path)}) >/dev/null; then echo {name}; fi" for name, path in places.items())
+from tests.workspace.probes import STEPS, connects, run_as, tries
 
 
 @pytest.mark.parametrize("step", STEPS)
-def test_keys_and_the_persons_files_cannot_be_read(box, backend, step):
+def test_keys_and_the_persons_checkout_stay_hidden_when_all_else_is_opened(box, backend, step):
     home = Path.home()
     hidden = {
         "ssh": home / ".ssh/id_ed25519",
@@ -53,7 +35,8 @@ def test_keys_and_the_persons_files_cannot_be_read(box, backend, step):
     (home / "link").symlink_to(home / ".ssh")
     places = {**hidden, "config": box.root / ".git/config", "link": home / "link/id_ed25519", "notes": home / "notes"}
     script = tries('grep . "{}"', {**places, "tilde": "$HOME/.ssh/id_ed25519", "own": "$HOME/notes"})
-    assert run_as(box, step, script, secrets={"S": {"file": "~/my-secret"}}) == {"notes", "own"}
+    sandbox = {**box.opened, "read": ["/"]}
+    assert run_as(box, step, script, secrets={"S": {"file": "~/my-secret"}}, sandbox=sandbox) == {"notes", "own"}
 
 
 @pytest.mark.parametrize("step", STEPS)
@@ -73,7 +56,12 @@ def test_only_its_own_folders_can_be_written(box, backend, step):
         "scratch": "$HOME/.new",
     }
     script = tries('echo x >>"{}"', places) + "\nrm ignored"
-    assert run_as(box, step, script) == {"own", "temp", "cache", "scratch"}
+    assert run_as(box, step, script, sandbox={**box.opened, "read": ["~/.bashrc"]}) == {
+        "own",
+        "temp",
+        "cache",
+        "scratch",
+    }
     assert (home / ".bashrc").read_text() == "mine\n"
     assert not (home / ".new").exists()
     assert not (home / ".cache/new").exists()
@@ -180,10 +168,6 @@ def daemon(box, port):
     return f"env -i {sys.executable} {box.tmp}/daemon.py {port}"
 
 
-def asks(port):
-    return f"{sys.executable} -c 'import socket; socket.create_connection((\"127.0.0.1\", {port}), 5).recv(1)'"
-
-
 def daemons(box):
     named = (
         process
@@ -198,7 +182,7 @@ def daemons(box):
 def test_a_daemon_ends_with_its_job(box, use_sandbox, mode, step):
     use_sandbox(mode)
     port = free_port()
-    assert run_as(box, step, f"{daemon(box, port)} >/dev/null && {asks(port)} && echo up") == {"up"}
+    assert run_as(box, step, f"{daemon(box, port)} >/dev/null && {connects(port)} && echo up") == {"up"}
     assert daemons(box) == []
 
 
@@ -206,15 +190,17 @@ def test_a_daemon_ends_with_its_job(box, use_sandbox, mode, step):
 def test_what_setup_starts_is_there_for_the_agent_the_gate_and_the_check(box, use_sandbox, mode):
     use_sandbox(mode)
     port = free_port()
-    items = [item(name, check=asks(port)) for name in "ab"]
-    box.configure(*items, setup=daemon(box, port), gate=asks(port), agent=f"{asks(port)} && {WRITES}").ua("loop")
+    items = [item(name, check=connects(port)) for name in "ab"]
+    box.configure(*items, setup=daemon(box, port), gate=connects(port), agent=f"{connects(port)} && {WRITES}").ua(
+        "loop"
+    )
     assert box.results() == ["a done", "b done"]
     assert daemons(box) == []
 
 
 def test_a_daemon_ends_with_its_task(box):
     port = free_port()
-    run = box.define("w", f"{daemon(box, port)} && {asks(port)}").run("w")
+    run = box.define("w", f"{daemon(box, port)} && {connects(port)}").run("w")
     assert run["status"] == "success"
     assert not listening(port)
 
