@@ -1,6 +1,7 @@
 """The captures are the real programs' output. The events that are written out here follow their docs."""
 
 import json
+import shutil
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -146,9 +147,9 @@ def test_arguments_add_to_a_preset_and_replace_its_option_of_the_same_name(tmp_p
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_a_presets_own_files_are_hidden_from_other_jobs(name):
-    own = PRESETS[name].files
+    own = PRESETS[name].needs
     assert set(own.settings) <= set(KEY_STORES)
-    for login in own.logins:
+    for login in own.all_logins:
         assert any(Path(login).is_relative_to(store) for store in KEY_STORES)
 
 
@@ -169,8 +170,13 @@ def test_a_later_reset_exits_75_and_says_when(box):
     assert "notes" not in box.items()["a"]
 
 
+def replays(box, name):
+    """A command that prints a capture, from where a job may read."""
+    return f"cat {shutil.copy(CAPTURES / f'{name}.txt', box.tmp)}"
+
+
 def test_a_timeout_while_reconnecting_charges_no_item(box):
-    box.program("codex", f"cat {CAPTURES}/codex/down.txt; sleep 60")
+    box.program("codex", f"{replays(box, 'codex/down')}; sleep 60")
     box.configure("a", preset="codex", agent_timeout=1).ua("loop", code=75)
     assert box.results() == []
 
@@ -202,7 +208,7 @@ def test_work_cut_short_by_the_cap_is_kept_and_not_charged(box):
 def test_aiders_own_files_do_not_land(box):
     box.commit({".aider.conf.yml": "model: x\n"})
     litter = "mkdir .aider.tags.cache.v4; touch .aider.tags.cache.v4/db .aider.chat.history.md"
-    box.program("aider", f"{WRITES}; {litter}; cat {CAPTURES}/aider/success.txt")
+    box.program("aider", f"{WRITES}; {litter}; {replays(box, 'aider/success')}")
     box.configure("a", preset="aider").ua("loop")
     assert box.git("diff", "--name-only", "main", "qa/stable", "--", ":!.ua") == "a.txt"
 
