@@ -107,7 +107,6 @@ KEY_STORES = (
 # The same, in the system's folders. Most are closed to all but root anyway.
 SYSTEM_KEYS = (
     "/etc/environment",
-    "/etc/gitconfig",
     "/etc/gshadow",
     "/etc/gshadow-",
     "/etc/letsencrypt",
@@ -199,6 +198,7 @@ REGISTRY_FILES = (
     ".yarnrc",
     ".yarnrc.yml",
 )
+_GIT_SETTINGS = "/etc/gitconfig"
 _CREDENTIAL = re.compile(rb"auth|passw|token|secret|api.?key|oauth|://[^/\s]+@|^BUNDLE_\w+__", re.I | re.M)
 
 # In a job these lead to ua's own caches, which last from job to job.
@@ -277,5 +277,14 @@ def text(name: str) -> str:
 
 def registry_credentials() -> list[str]:
     """The names of the registries' files that hold a credential."""
-    readable = (name for name in REGISTRY_FILES if os.access(real(name), os.R_OK))
-    return [name for name in readable if _CREDENTIAL.search(files.head(Path(real(name)), 2**20))]
+    return [name for name in REGISTRY_FILES if _holds_credential(real(name))]
+
+
+def system_keys() -> list[str]:
+    """Git fails on settings that it cannot read, and build tools drop the variable that has it skip them."""
+    hidden = [path for path in SYSTEM_KEYS if os.access(path, os.R_OK)]
+    return [*hidden, _GIT_SETTINGS] if _holds_credential(_GIT_SETTINGS) else hidden
+
+
+def _holds_credential(path: str) -> bool:
+    return os.access(path, os.R_OK) and bool(_CREDENTIAL.search(files.head(Path(path), 2**20)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.core import files
 from runner.core.process.sandbox import hosts
-from runner.workspace import environment, places
+from runner.workspace import environment, places, tools
 
 PUBLIC = (
     # Python
@@ -53,8 +53,10 @@ def reachable() -> tuple[str, ...]:
 
 
 def folders() -> list[str]:
-    """Of the registries that are on this machine's own disk."""
-    return [url or links for url, links in _FOLDER.findall(_settings(Path.home()))]
+    """Of the registries that are on this machine's own disk. A Python index has its packages beside `simple`."""
+    named = [Path(url or links) for url, links in _FOLDER.findall(_settings(Path.home()))]
+    mirrors = [folder.parent for folder in named if folder.name == "simple"]
+    return [str(folder) for folder in (*named, *mirrors) if not tools.is_shared(folder)]
 
 
 @cache

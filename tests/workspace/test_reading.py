@@ -54,6 +54,10 @@ def test_gits_settings_are_a_copy_with_no_credentials(box, backend):
     assert token not in "".join(seen)
 
 
+def test_git_works_for_a_tool_that_drops_its_variables(box, backend):
+    assert run_as(box, "setup", 'env -i PATH="$PATH" HOME="$HOME" git rev-parse --is-inside-work-tree') == {"true"}
+
+
 def test_a_tool_on_the_path_brings_its_installation(box, backend, monkeypatch):
     installation = Path.home() / "tools/compiler"
     box.write({installation / "bin/compile": f"#!/bin/sh\ncat {installation}/lib/data\n"})
@@ -67,6 +71,14 @@ def test_a_project_on_the_path_shows_only_its_programs(box, backend, monkeypatch
     box.write({other / "bin/tool": "#!/bin/sh\necho tool\n", other / "lib/x": "x\n", other / ".env": "private\n"})
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{other}/bin:{other}")
     assert run_as(box, "gate", f"tool; cat {other}/.env {other}/lib/x") == {"tool"}
+
+
+def test_a_registry_on_this_disk_is_readable_with_its_packages(box, backend):
+    home = Path.home()
+    settings = f"[global]\nindex-url = file://{home}/mirror/simple\nextra-index-url = file://{home}/simple\n"
+    box.write({home / ".config/pip/pip.conf": settings, home / "notes": "private\n"})
+    box.write({home / "mirror/simple/a/index.html": "index\n", home / "mirror/packages/a.whl": "wheel\n"})
+    assert run_as(box, "setup", f"cd {home}; cat mirror/*/a/* mirror/packages/* notes") == {"index", "wheel"}
 
 
 def test_a_file_that_the_gate_names_is_readable(box, backend):
