@@ -71,7 +71,7 @@ class Limits:
         named = [path for file in self._named_files() for path in tools.of_file(file)]
         excludes = self.project.repo.settings.get("core.excludesfile")
         named += tools.of_file(files.expand_home(excludes)) if excludes else []
-        known = [places.real(name) for name in (*places.TOOLS, *places.BROWSERS, *places.REGISTRY_FILES)]
+        known = map(places.real, filter(places.exists, (*places.TOOLS, *places.BROWSERS, *places.REGISTRY_FILES)))
         return [*tools.readable(self.confined_env), *registries.folders(), *known, *named]
 
     def policy(self) -> Policy:
@@ -114,7 +114,7 @@ class Limits:
     def _read_only_tools(self) -> list[str]:
         """A folder that is opened for writing stays so throughout."""
         written = tuple(f"{folder}/" for folder in self.paths(self.opening.write))
-        return [path for path in self.tools if not os.path.realpath(path).startswith(written)]
+        return [path for path in self.tools if not written or not os.path.realpath(path).startswith(written)]
 
     def _named_files(self) -> Iterator[Path]:
         """By the step's own commands. An agent runs the gate too."""
@@ -131,7 +131,7 @@ class Limits:
     def _keys(self) -> Iterator[Path | str]:
         for name in (*places.KEY_STORES, *places.registry_credentials()):
             yield from {places.real(name), places.usual(name)}
-        yield from (path for path in places.SYSTEM_KEYS if os.access(path, os.R_OK))
+        yield from places.system_keys()
         yield from places.SOCKETS
         yield from self.secrets.files
         for name in self.withheld:  # such as SSH_AUTH_SOCK and GOOGLE_APPLICATION_CREDENTIALS

@@ -8,6 +8,7 @@ make fails. So each pipeline whose status is not being asked for is followed by 
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from runner.core.process.shell.lexer import Unreadable
 from runner.core.process.shell.structure import CommandList, Insertion, command_lists, with_insertions
@@ -38,6 +39,7 @@ def strict_argv(script: str) -> list[str]:
     return ["/bin/sh", "-c", _rewritten(script, _SH), "sh"]
 
 
+@lru_cache(maxsize=32)
 def _rewritten(script: str, dialect: _Dialect) -> str:
     try:
         lists = command_lists(script)
