@@ -27,6 +27,7 @@ GROUPS = {
     "round": rounds.overhead,
     "backlog": rounds.large_backlog,
     "sandbox": safety.sandbox,
+    "proxy": safety.proxy,
     "scan": safety.scan,
     "lint": lint.measure,
     "evidence": evidence.measure,

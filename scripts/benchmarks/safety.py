@@ -1,15 +1,20 @@
-"""What the sandbox adds to a process, and the secret scan to a round."""
+"""What the sandbox adds to a process, its proxy to an install, and the secret scan to a round."""
 
 import os
+import re
+import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from scripts.benchmarks.rig import Figure, items, repository, sh, timed
+from scripts.benchmarks.rig import Figure, Ratio, items, repository, sh, timed
 from scripts.benchmarks.rounds import ROUNDS, our_round
 
 PROCESSES_IN_A_ROUND = 2  # the agent and the gate
 TURNS = 3
+PACKAGES = "httpx mypy pytest rich ruff"
+CERTIFICATES = {name: value for name, value in os.environ.items() if "CERT" in name}  # before the rig clears them
 
 
 def lived_in_home(home: Path) -> None:
@@ -32,6 +37,27 @@ def sandbox(folder: Path) -> Iterator[Figure]:
     for mode, target in (("bubblewrap", 15), ("landlock", 60)):
         added = (median(rounds[mode]) - median(rounds["off"])) / PROCESSES_IN_A_ROUND
         yield Figure(f"what {mode} adds to a process", added * 1000, "ms", at_most=target)
+
+
+def proxy(folder: Path) -> Iterator[Ratio]:
+    """The one group that needs the network. Nothing is cached or compiled, so downloading is most of the work."""
+    os.environ.update(CERTIFICATES)
+    install = (
+        f"{shlex.quote(sys.executable)} -m pip install -q --no-cache-dir --no-compile --target $TMPDIR/in {PACKAGES}"
+    )
+    gate = f"TIMEFORMAT='took %R'; time {install}"
+    roots = [
+        repository(folder / name, backlog=items(2 * TURNS), gate=gate, sandbox={"network": hosts})
+        for name, hosts in (("listed", []), ("open", "open"))
+    ]
+    times = [[_time_in_gate(root, f"item-{turn}") for root in roots] for turn in range(2 * TURNS)]
+    through_proxy, direct = map(median, zip(*times, strict=True))
+    yield Ratio("pip install through the proxy / with an open network", through_proxy, direct, at_most=1.15)
+
+
+def _time_in_gate(root: Path, item_id: str) -> float:
+    transcript = sh(root, f"ua loop --item {item_id} && ua log {item_id}")
+    return float(re.findall(r"took ([\d.]+)", transcript)[0])
 
 
 def scan(folder: Path) -> Iterator[Figure]:
