@@ -45,9 +45,9 @@ def test_links_lead_somewhere(name):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / name).read_text(encoding="utf-8")):
         target = (ROOT / name).parent / path if path else ROOT / name
         assert target.exists(), path
-        assert not anchor or anchor.replace("-", " ") in re.findall(
-            r"^#+ (.*)", target.read_text().lower().replace(",", ""), re.MULTILINE
-        )
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", re.sub("[,']", "", target.read_text().lower()), re.MULTILINE)
+            assert anchor.replace("-", " ") in headings
 
 
 def test_the_reference_is_current():
