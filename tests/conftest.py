@@ -8,10 +8,11 @@ from unittest import mock
 import pytest
 
 from runner.core.errors import SetupError
-from runner.core.process.sandbox import choose
+from runner.workspace.sandbox import choose
 from tests.box import PATH, Box, missing
 from tests.listener import listen
 
+SLOW = {"box", "released", "team", "backend", "use_sandbox"}  # fixtures
 SCANNER_CACHE = Path(sys.prefix) / "scanner-rules"
 
 
@@ -100,3 +101,9 @@ def server():
 
 def pytest_addoption(parser):
     parser.addoption("--chaos", help="The options of scripts/chaos, for the long form of test_chaos.py.")
+    parser.addoption("--quick", action="store_true", help="Only tests with no repository, and a few from end to end.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        items[:] = [item for item in items if item.get_closest_marker("quick") or not SLOW & set(item.fixturenames)]

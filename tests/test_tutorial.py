@@ -18,6 +18,7 @@ def commands_and_output():
             yield command, output
 
 
+@pytest.mark.quick
 def test_the_tutorial_ends_with_its_items_on_main(box):
     work = by_item(ordinals=f'grep -q French "$UA_PROMPT_FILE" && echo er >ordinals.txt || {ASKS}')
     answer = f'if [ "$UA_PURPOSE" = review ]; then {says(verdict="approve")}; else {work}; fi'

@@ -6,20 +6,20 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from runner.agents.output.reply import UNAVAILABLE, CallOutcome, Reply
 from runner.agents.presets import PRESETS
 from runner.agents.presets.preset import GATE_PROGRAM, CallRequest, Preset, Trial
 from runner.agents.presets.trouble import no_model
-from runner.agents.reply import UNAVAILABLE, CallOutcome, Reply
 from runner.agents.watch import Watch
 from runner.core import files
 from runner.core.errors import SetupError
 from runner.core.process.launch import NOT_RUNNABLE, shell
-from runner.core.process.sandbox import hosts
 from runner.core.process.shell.strict import strict_argv
 from runner.core.project.config import Agent, Opening
 from runner.workspace import environment, places
 from runner.workspace.access import Role
 from runner.workspace.home import AgentNeeds
+from runner.workspace.sandbox import hosts
 from runner.workspace.steps import Program, Steps
 from runner.workspace.transcript import Step, about_refused
 

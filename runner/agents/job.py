@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import Any
 
 from runner.agents.call import call, needs_of
-from runner.agents.failure import FailedAt, Failure
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import PRESETS
 from runner.agents.presets.preset import CallRequest
-from runner.agents.reply import CallOutcome, Reply
-from runner.core import disk
 from runner.core.errors import SetupError
+from runner.core.failure import FailedAt, Failure
 from runner.core.git.command import GitError
+from runner.core.project import disk
 from runner.core.project.config import Agent, Config, Opening
 from runner.core.project.project import Project
 from runner.workspace import steps
@@ -146,7 +146,7 @@ def _failure_of_call(reply: Reply, step: Step) -> Failure | None:
         return None
     if step.exit.ok:
         return Failure(FailedAt.AGENT, "reported a failure", step.output)
-    return Failure.of(FailedAt.AGENT, step)
+    return step.as_failure(FailedAt.AGENT)
 
 
 def _run_pre_commit(job: AgentJob, project: Project, workspace: Checkout, transcript: Transcript) -> Failure | None:
@@ -155,7 +155,7 @@ def _run_pre_commit(job: AgentJob, project: Project, workspace: Checkout, transc
         refusal = run_hooks(hook_steps, "pre-commit")
     if not refusal:
         return None
-    return Failure.of(FailedAt.PRE_COMMIT, refusal)
+    return refusal.as_failure(FailedAt.PRE_COMMIT)
 
 
 @contextmanager

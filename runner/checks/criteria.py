@@ -1,21 +1,14 @@
 """An agent may name the test that shows each acceptance criterion. This checks those claims."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
-from runner.agents.report import Claim
+from runner.checks.evidence import Criterion
+from runner.checks.inputs import RunsInput
 from runner.core.formats.text import one_line, shortened
 from runner.testsuite.results import Results, Test
 
 _LONGEST = 200
-
-
-@dataclass(frozen=True)
-class Criterion:
-    text: str
-    test: str | None = None  # as the agent named it
-    shown: bool = False  # that test ran, passed, and does not pass without the change
 
 
 def brief(text: str) -> str:
@@ -23,17 +16,15 @@ def brief(text: str) -> str:
     return shortened(one_line(text), _LONGEST)
 
 
-def checked(
-    acceptance: Sequence[str], claims: Sequence[Claim], results: Results, witnesses: Sequence[Test]
-) -> tuple[Criterion, ...]:
-    """Those that have a claim. Of several claims for one, a true one counts."""
+def check(given: RunsInput) -> None:
+    """It objects to nothing. Of several claims for one criterion, a true one counts."""
     found = []
-    for number, text in enumerate(acceptance, 1):
-        named = [claim.test for claim in claims if claim.criterion == number]
-        true = [name for name in named if set(_meant_by(name, results)) & set(witnesses)]
+    for number, text in enumerate(given.item.texts("acceptance"), 1):
+        named = [claim.test for claim in given.claims if claim.criterion == number]
+        true = [name for name in named if set(_meant_by(name, given.own_results)) & set(given.witnesses)]
         if named:
             found.append(Criterion(brief(text), brief((true or named)[0]), shown=bool(true)))
-    return tuple(found)
+    given.evidence = replace(given.evidence, criteria=tuple(found))
 
 
 def _meant_by(claim: str, results: Results) -> list[Test]:

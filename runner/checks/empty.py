@@ -1,7 +1,7 @@
 """An agent that changed nothing has not done the item."""
 
-from runner.agents.failure import FailedAt, Failure
 from runner.checks.inputs import ChangeInput
+from runner.core.failure import FailedAt, Failure
 
 
 def check(change: ChangeInput) -> Failure | None:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from runner.agents.failure import FailedAt, Failure
+from runner.checks.inputs import Gates, HeadInput, RunsInput
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import count, listing, one_line, shortened
 from runner.core.git.diff import Diff
 from runner.testsuite.change import SuiteChange
@@ -17,13 +18,44 @@ _ADVICE = (
 )
 
 
-def check(diff: Diff, before: Results, after: Results) -> Failure | None:
+def check(given: RunsInput) -> Failure | None:
+    if given.item.changes_tests:
+        return None
+    observed = given.observed
+    objections = []
+    if given.gate:
+        objections.append(lost(given.gates, given.parent, given.commit))
+    if observed.own and observed.old:
+        objections.append(_now_skipped(observed.old.results, observed.own.results))
+    if given.gate:
+        objections.append(_marked_as_skipped(given.tests, given.before.tests, given.gate.tests))
+    return next(filter(None, objections), None)
+
+
+def at_head(given: HeadInput) -> Failure | None:
+    before = given.gates.known_of(given.parent).tests
+    after = given.gates.known_of(given.commit).tests
+    if given.tests_to_come and falls_short(before, after, given.tests_to_come):
+        return Failure(FailedAt.TRYOUT, "the gate ran fewer new tests than the small runs did")
+    return lost(given.gates, given.parent, given.commit)
+
+
+def lost(gates: Gates, parent: str, commit: str) -> Failure | None:
+    """What another machine found of the parent is not held against a change."""
+    diff = Diff(gates.repo, parent, commit)
+    after = gates.known_of(commit).tests
+    if not compared(diff, gates.known_of(parent).tests, after):
+        return None
+    return compared(diff, gates.known_of(parent, must_be_fresh=True).tests, after)
+
+
+def compared(diff: Diff, before: Results, after: Results) -> Failure | None:
     fewer = by_count(before.count, after.count)
     if fewer and before.are_named and after.each:
         return _objection(f"{fewer.cause}; missing: {names(before.passed - after.passed)}")
     if fewer:
         return fewer
-    skipped = now_skipped(before, after)
+    skipped = _now_skipped(before, after)
     if skipped:
         return skipped
     failing = (before.passed - after.passed) & after.failed
@@ -46,14 +78,14 @@ def by_count(before: int | None, after: int | None) -> Failure | None:
     return None
 
 
-def now_skipped(before: Results, after: Results) -> Failure | None:
+def _now_skipped(before: Results, after: Results) -> Failure | None:
     skipped = (before.passed - after.passed) & (after.skipped - before.skipped)
     if not skipped:
         return None
     return _objection(f"passed before, and skipped now: {names(skipped)}")
 
 
-def marked_as_skipped(tests: SuiteChange, before: Results, after: Results) -> Failure | None:
+def _marked_as_skipped(tests: SuiteChange, before: Results, after: Results) -> Failure | None:
     """For a gate that only counts: an old test has a new marker, and the count has not kept up with the new ones."""
     marked = sorted(tests.newly_skipping_names & tests.changed_old_names)
     if after.are_named or not marked or not falls_short(before, after, tests.more_definitions):

@@ -1,32 +1,63 @@
-"""The checks, in the order that they run.
+"""Every check, in the order that they run. The dearer ones come later."""
 
-`loop/tryout.py` follows those for each change with the ones that run tests: `old_tests`, `fewer_tests`, `proof` and
-`criteria`. The `reviewer` comes last.
-"""
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-from runner.agents.failure import Failure
-from runner.checks import conflicts, empty, litter, protected, scripts, secrets
-from runner.checks.inputs import ChangeInput, StackInput
-
-T = TypeVar("T")
-
-FOR_EACH_CHANGE: tuple[Callable[[ChangeInput], Failure | None], ...] = (
-    empty.check,
-    secrets.check,  # before those that quote a file's name in the log
-    protected.check,
-    conflicts.check,
-    litter.check,
+from runner.checks import (
+    conflicts,
+    criteria,
+    empty,
+    fewer_tests,
+    litter,
+    old_tests,
+    proof,
+    protected,
+    reviewer,
+    scripts,
+    secrets,
 )
-# These run again whenever what is ahead of the change in the queue changes. The first objection ends them.
-AFTER_SETUP: tuple[Callable[[StackInput], Failure | None], ...] = (scripts.gate, scripts.item_check)
-FOR_EACH_STACK = (scripts.setup, *AFTER_SETUP)
+from runner.checks.evidence import Verdict
+from runner.checks.inputs import ChangeInput, HeadInput, RunsInput, StackInput
+from runner.core.failure import Failure
+
+Given = TypeVar("Given")
 
 
-def first_objection(checks: Iterable[Callable[[T], Failure | None]], given: T) -> Failure | None:
-    for check in checks:
+@dataclass(frozen=True)
+class Stage(Generic[Given]):
+    when: str
+
+
+FILES = Stage[ChangeInput]("as soon as the agent has ended")
+GATE = Stage[StackInput]("in a fresh checkout, after `setup`; and again whenever what is ahead in the queue changes")
+RUNS = Stage[RunsInput]("once the change's tests have run")
+REVIEW = Stage[Verdict]("once the reviewer has answered")
+HEAD = Stage[HeadInput]("just before it lands, or is held")
+
+CHECKS: list[tuple[Stage[Any], Callable[[Any], Failure | None]]] = [
+    (FILES, empty.check),
+    (FILES, secrets.check),  # before those that quote a file's name in the log
+    (FILES, protected.check),
+    (FILES, conflicts.check),
+    (FILES, litter.check),
+    (GATE, scripts.gate),
+    (GATE, scripts.item_check),
+    (RUNS, old_tests.check),
+    (RUNS, fewer_tests.check),
+    (RUNS, proof.check),
+    (RUNS, criteria.check),  # after the proof, which finds the tests that depend on the change
+    (REVIEW, reviewer.check),
+    (HEAD, fewer_tests.at_head),
+]
+
+
+def checks_at(stage: Stage[Given]) -> list[Callable[[Given], Failure | None]]:
+    return [check for at, check in CHECKS if at is stage]
+
+
+def first_objection(stage: Stage[Given], given: Given) -> Failure | None:
+    for check in checks_at(stage):
         failure = check(given)
         if failure:
             return failure

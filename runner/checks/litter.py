@@ -2,8 +2,8 @@
 
 import re
 
-from runner.agents.failure import FailedAt, Failure
 from runner.checks.inputs import ChangeInput
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import listing, one_line
 from runner.core.git.diff import ChangedFile, Diff
 

@@ -11,13 +11,13 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from runner.agents.failure import FailedAt, Failure
 from runner.checks.inputs import ChangeInput
 from runner.core.errors import SetupError
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.documents import decode
 from runner.core.formats.text import listing, one_line
-from runner.core.git.diff import SUBMODULE
 from runner.core.git.repo import Repo
+from runner.core.git.trees import SUBMODULE
 from runner.core.process.shell.lexer import Word
 from runner.core.process.shell.programs import commands, inline_script, program_name, scripts
 from runner.core.project.config import Config

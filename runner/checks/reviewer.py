@@ -2,24 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
-from runner.agents.failure import FailedAt, Failure
-from runner.agents.reply import CallOutcome, Reply
-from runner.agents.report import TEXTS, Redact, strict_object, texts
+from runner.agents.output.reply import CallOutcome, Reply
+from runner.agents.output.report import TEXTS, Redact, strict_object, texts
+from runner.checks.evidence import Evidence, OldTests, Ruling, Verdict
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import fenced
 from runner.core.git.diff import Diff
 
 MOST_DIFF_CHARACTERS = 200_000
 _PLAIN_DIFF = ("-p", "-M", "--no-color", "--no-ext-diff", "--no-textconv")
-
-
-class Ruling(StrEnum):
-    APPROVE = "approve"
-    CHANGES = "changes"
-    ASK = "ask"
-    UNREADABLE = "unreadable"
 
 
 _OFFERED = (Ruling.APPROVE, Ruling.CHANGES, Ruling.ASK)
@@ -31,19 +24,20 @@ _CAUSES = {
 }
 
 
-@dataclass(frozen=True)
-class Verdict:
-    ruling: Ruling
-    findings: tuple[str, ...] = ()
+_ABOUT_OLD_TESTS = {
+    OldTests.UNTOUCHED: "It edits no file of tests that was there before.",
+    OldTests.PASSED: "It edits tests or their configuration. Its code passes them as they were.",
+    OldTests.FAILED: "It edits tests or their configuration, and its code FAILS them as they were.",
+}
 
-    @property
-    def objection(self) -> Failure | None:
-        if self.ruling == Ruling.APPROVE:
-            return None
-        cause = _CAUSES[self.ruling]
-        if self.findings:
-            cause += ": " + "\n".join(self.findings)
-        return Failure(FailedAt.REVIEWER, cause)
+
+def check(verdict: Verdict) -> Failure | None:
+    if verdict.ruling == Ruling.APPROVE:
+        return None
+    cause = _CAUSES[verdict.ruling]
+    if verdict.findings:
+        cause += ": " + "\n".join(verdict.findings)
+    return Failure(FailedAt.REVIEWER, cause)
 
 
 @dataclass(frozen=True)
@@ -51,10 +45,8 @@ class Brief:
     """What the reviewer is told, besides the change itself."""
 
     asked: str
-    results: Sequence[str]  # of the checks
-    said: str  # by the author, as are the next two
-    notes: Sequence[str] = ()
-    tests_changed: str = ""
+    evidence: Evidence
+    said: str  # by the author
     earlier_findings: Sequence[str] = ()
 
 
@@ -72,7 +64,7 @@ def prompt(brief: Brief, diff: Diff) -> str:
         "You are reviewing a change that another agent made, unattended. "
         "The files around you hold the change, and the project is set up.",
         f"# What was asked\n\n{brief.asked}",
-        "# What the checks found\n\n" + "\n".join(f"- {result}" for result in brief.results),
+        "# What the checks found\n\n" + "\n".join(f"- {result}" for result in _results(brief.evidence)),
         f"# What its author says\n\n{fenced(_authors_words(brief))}",
         f"# The change\n\n{_patch(diff)}",
     ]
@@ -83,10 +75,22 @@ def prompt(brief: Brief, diff: Diff) -> str:
     return "\n\n".join(parts)
 
 
+def _results(evidence: Evidence) -> list[str]:
+    results = ["It passes the gate.", _ABOUT_OLD_TESTS[evidence.old_tests]]
+    if evidence.proof:
+        results.append(f"The verdict on its tests is: {evidence.proof.in_words}.")
+    for fault in evidence.mutants.missed:
+        results.append(f"Its own tests missed a fault that was planted at {fault.path}:{fault.line}: {fault.change}.")
+    for criterion in evidence.criteria:
+        finding = "passes with the change, and not without it" if criterion.shown else "ua could not confirm"
+        results.append(f'For "{criterion.text}" its author names {criterion.test}, which {finding}.')
+    return results
+
+
 def _authors_words(brief: Brief) -> str:
-    words = [brief.said, *(f"A note: {note}" for note in brief.notes)]
-    if brief.tests_changed:
-        words.append(f"It declares that tests had to change: {brief.tests_changed}")
+    words = [brief.said, *(f"A note: {note}" for note in brief.evidence.notes)]
+    if brief.evidence.tests_changed:
+        words.append(f"It declares that tests had to change: {brief.evidence.tests_changed}")
     return "\n\n".join(filter(None, words)) or "Nothing."
 
 

@@ -2,8 +2,8 @@
 
 import hashlib
 
-from runner.agents.failure import FailedAt, Failure
 from runner.checks.inputs import StackInput
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import listing, one_line
 from runner.testsuite.running import run_tests
 from runner.workspace.access import Role
@@ -40,7 +40,7 @@ def _run(stack: StackInput, at: FailedAt, role: Role, script: str) -> Failure | 
     step = stack.steps.script(at, role, script, UA_CANDIDATE=stack.commit)
     if step.exit.ok:
         return None
-    return Failure.of(at, step)
+    return step.as_failure(at)
 
 
 def _contents(stack: StackInput) -> dict[str, bytes]:

@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from runner.agents.failure import FailedAt, Failure
 from runner.checks import scanner
 from runner.checks.inputs import ChangeInput
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import listing, one_line
 from runner.core.git.diff import ChangedFile, Diff
 from runner.core.process.output import MASK, forms, masked

@@ -3,8 +3,8 @@ import threading
 import click
 
 from runner.cli import options, progress, show, signals
-from runner.loop.accept import accept
-from runner.loop.run import fetched
+from runner.loop.wake.run import fetched
+from runner.review.accept import accept
 from runner.worker.route_agents import execute_job
 
 

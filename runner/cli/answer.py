@@ -1,7 +1,7 @@
 import click
 
 from runner.cli import options, show
-from runner.stable import actions
+from runner.review import actions
 
 
 @click.command("answer", cls=options.UaCommand)

@@ -15,9 +15,10 @@ from runner.cli import backlog_import, options, show
 from runner.core.errors import UaError
 from runner.core.formats.text import count, listing
 from runner.iterations.log import Log
-from runner.loop import choose
-from runner.loop.roster import require_named
-from runner.stable import actions, edits
+from runner.loop.records import choose
+from runner.loop.round.roster import require_named
+from runner.review import actions
+from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.views.backlog_order import listing_order
 

@@ -9,8 +9,8 @@ import click
 
 from runner.cli import options, show
 from runner.core.errors import UaError
-from runner.core.process.sandbox import choose
 from runner.setup import demo
+from runner.workspace.sandbox import choose
 
 
 @click.command("demo", cls=options.UaCommand)

@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 from runner.cli import options, show
-from runner.core.cache import CacheEntry
 from runner.core.formats.text import count
 from runner.setup.vault import export
 from runner.views import obsidian
@@ -22,8 +21,7 @@ def command(vault: Path) -> None:
     stable = options.stable()
     options.with_fresh_state(stable.project)
     vault = options.folder() / vault.expanduser()
-    last = CacheEntry(stable.repo.private / "exported", key=f"{vault!a} {obsidian.sources(stable)}")
-    done = export(vault, obsidian.FOLDERS, obsidian.notes(stable), last)
+    done = export(vault, obsidian.notes(stable))
     for name in done.kept:
         show.result("kept", f"{name}, which is yours or has your edits; delete it to have it written afresh", width=4)
     show.say(f"{count(done.written, 'note')} written, {done.unchanged:,} unchanged, {len(done.kept)} kept")

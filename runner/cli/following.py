@@ -16,7 +16,7 @@ from runner.pipelines.loader import Definitions
 from runner.scheduler.dispatcher import Dispatcher
 from runner.views.team import who_ticks
 from runner.worker.route_tasks import execute_attempt
-from runner.workflows.run import control
+from runner.workflows.lifecycle import control
 from runner.workflows.store.causes import enclosing_run
 from runner.workflows.store.runs import Run
 

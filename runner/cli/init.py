@@ -7,13 +7,13 @@ from runner.cli import options, show
 from runner.cli.lint_iterations import describe
 from runner.core.errors import SetupError
 from runner.core.formats.text import count
-from runner.core.process.sandbox import choose
 from runner.core.process.shell.programs import script_on_one_line
 from runner.core.project import config
 from runner.core.project.project import Project, open_project
 from runner.iterations import log
 from runner.iterations.lint import lint
 from runner.setup import init
+from runner.workspace.sandbox import choose
 
 
 @click.command("init", cls=options.UaCommand)

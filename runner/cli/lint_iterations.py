@@ -27,7 +27,7 @@ def command(rev: str | None, since: str | None, style: str, replay: int, as_json
     verdict = lint(project, rev, since)
     findings = verdict.findings
     if replay:
-        from runner.loop.replay import replayed
+        from runner.setup.replay import replayed
 
         findings = sorted([*findings, *replayed(project, verdict.landed[-replay:])])
     errors = [finding for finding in findings if not finding.warning]

@@ -7,8 +7,8 @@ from runner.backlog.item import Item
 from runner.cli import options, show
 from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
-from runner.core.retention import KEEP_DAYS
-from runner.loop.refs import ATTEMPTS
+from runner.core.git.scratch_refs import ATTEMPTS
+from runner.core.project.retention import KEEP_DAYS
 from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.views.rounds import RoundRow, rounds

@@ -3,7 +3,7 @@ import click
 from runner.cli import options, show
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
-from runner.loop import lockfile
+from runner.loop.records import lockfile
 
 
 @click.command("loop", cls=options.UaCommand)

@@ -4,12 +4,12 @@ from runner.cli import options, progress, show, signals
 from runner.core.errors import Interrupted
 from runner.core.git.repo import Repo
 from runner.core.project.project import Project
-from runner.loop.choose import why_idle
-from runner.loop.ending import End, Ending
-from runner.loop.lock import Held
-from runner.loop.run import plan, run_loop
-from runner.loop.scheduled import wakes
-from runner.loop.wake import WakeOptions
+from runner.loop.records.choose import why_idle
+from runner.loop.round.ending import End, Ending
+from runner.loop.wake.lock import Held
+from runner.loop.wake.run import plan, run_loop
+from runner.loop.wake.scheduled import wakes
+from runner.loop.wake.wake import WakeOptions
 from runner.stable.edits import live
 from runner.worker.route_agents import execute_job
 

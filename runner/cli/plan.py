@@ -10,8 +10,8 @@ from runner.cli import options, progress, show, signals
 from runner.core import files
 from runner.core.formats.documents import decode
 from runner.core.formats.text import count, listing, one_line
-from runner.loop.planning import make_plan
-from runner.loop.run import fetched
+from runner.loop.wake.run import fetched
+from runner.setup.planning import make_plan
 from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.worker.route_agents import execute_job

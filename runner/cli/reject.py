@@ -6,12 +6,12 @@ import click
 from runner.backlog.item import OPEN
 from runner.backlog.waiting import needs_you
 from runner.cli import options, progress, show, signals
-from runner.loop.accept import decline
-from runner.loop.reject import Rejection, outcome, reject
-from runner.loop.run import fetched
-from runner.loop.sync import forget_merge, held_merge
+from runner.loop.wake.run import fetched
+from runner.loop.wake.sync import forget_merge, held_merge
+from runner.review.accept import decline
+from runner.review.landings import Landings
+from runner.review.reject import Rejection, outcome, reject
 from runner.stable import edits
-from runner.stable.landings import Landings
 from runner.worker.route_agents import execute_job
 
 

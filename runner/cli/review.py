@@ -100,7 +100,7 @@ def _width() -> int:
 
 
 def _make_branch(stable: Stable, found: Account, branch: str) -> None:
-    from runner.stable.snapshot import make_branch
+    from runner.review.snapshot import make_branch
 
     make_branch(stable, found.pending, branch)
     message = f"made the branch {branch}"
@@ -110,8 +110,8 @@ def _make_branch(stable: Stable, found: Account, branch: str) -> None:
 
 
 def _publish(stable: Stable, found: Account, branch: str) -> None:
-    from runner.stable.pull_request import publish
-    from runner.stable.snapshot import review_commit
+    from runner.forge import publish
+    from runner.review.snapshot import review_commit
 
     commit = review_commit(stable, found.pending)
     title = f"{count(len(found.entries), 'change')} from {stable.name}"

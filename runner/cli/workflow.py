@@ -9,9 +9,9 @@ from runner.cli.workflow_tables import with_condition
 from runner.core.formats.text import listing
 from runner.pipelines import loader
 from runner.pipelines.loader import Definitions
-from runner.workflows.definition import catalog
 from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import Input, Workflow
+from runner.workflows.loading import catalog
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from runner.core.formats.templates import as_text
 from runner.core.git.state import State
 from runner.core.project.project import Project
 from runner.views import runs as views
-from runner.workflows.definition import catalog
-from runner.workflows.run import checkouts
+from runner.workflows.lifecycle import checkouts
+from runner.workflows.loading import catalog
 from runner.workflows.store import runs, workflow_state
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run

@@ -17,9 +17,10 @@ from runner.pipelines import loader
 from runner.team import actions
 from runner.views import runs as views
 from runner.worker.route_tasks import execute_attempt
-from runner.workflows.definition import catalog
 from runner.workflows.definition.model import Task
-from runner.workflows.run import approving, calling, execute_run
+from runner.workflows.lifecycle import approving, calling
+from runner.workflows.loading import catalog
+from runner.workflows.run import execute_run
 from runner.workflows.store import runs
 from runner.workflows.store.causes import enclosing_run
 from runner.workflows.store.folder import RunFolder

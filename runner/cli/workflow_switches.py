@@ -7,7 +7,7 @@ from runner.pipelines import loader
 from runner.pipelines.loader import Definitions
 from runner.team import actions
 from runner.views.team import only_here
-from runner.workflows.definition import catalog
+from runner.workflows.loading import catalog
 
 
 @click.command(cls=options.UaCommand)

@@ -1,1 +1,1 @@
-"""The loop. `run` takes the lock, `wake` chooses items, `round` makes one try at one, and `landing/` lands it."""
+"""The loop: `wake/` chooses items, `round/` makes one try at one, and `records/` is what they remember."""

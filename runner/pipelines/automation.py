@@ -9,7 +9,7 @@ from runner.pipelines.case_transaction import CaseTransaction
 from runner.pipelines.cases import AUTOMATION_STARTED, Automation, Case, Hold, Link
 from runner.pipelines.model import Stage
 from runner.pipelines.saving import save_outputs
-from runner.workflows.run.create_run import Firing, fire
+from runner.workflows.lifecycle.create_run import Firing, fire
 from runner.workflows.store import runs
 from runner.workflows.store.causes import CaseSnapshot, Cause
 from runner.workflows.store.runs import Run, Status

@@ -15,7 +15,7 @@ from runner.pipelines import cases, rules
 from runner.pipelines.cases import ADDED, Automation, Case, CaseReview, Hold, TimelineEntry
 from runner.pipelines.loader import Definitions
 from runner.pipelines.model import REVIEW, Pipeline, Stage
-from runner.workflows.run import create_run
+from runner.workflows.lifecycle import create_run
 from runner.workflows.store import events, runs
 from runner.workflows.store.causes import Chain
 from runner.workflows.store.runs import Run

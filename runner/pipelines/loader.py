@@ -12,8 +12,8 @@ from runner.core.project.definition_files import Source
 from runner.core.project.project import Project
 from runner.pipelines import cases
 from runner.pipelines.model import Pipeline, Stage, build
-from runner.workflows.definition import catalog
-from runner.workflows.definition.catalog import Catalog, WorkflowFile
+from runner.workflows.loading import catalog
+from runner.workflows.loading.catalog import Catalog, WorkflowFile
 
 
 @dataclass

@@ -19,7 +19,7 @@ from runner.core.project.project import Project
 from runner.scheduler import facts, watching
 from runner.scheduler.watching import BRANCH, TAG
 from runner.workflows.definition.model import Workflow
-from runner.workflows.run.create_run import Firing, run_id
+from runner.workflows.lifecycle.create_run import Firing, run_id
 from runner.workflows.store import runs
 from runner.workflows.store.causes import Cause
 

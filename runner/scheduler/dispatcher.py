@@ -19,12 +19,12 @@ from runner.pipelines.loader import Definitions
 from runner.scheduler.settle import is_unsettled, settle
 from runner.team import presence
 from runner.team.synchronizer import Synchronizer
-from runner.workflows.run import alerts, waiting
+from runner.workflows.lifecycle import alerts, waiting
 from runner.workflows.run.execute_run import advance
-from runner.workflows.run.tasks.attempt import ExecuteAttempt
 from runner.workflows.store import runs
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Lane, Run, Status
+from runner.workflows.tasks.attempt import ExecuteAttempt
 
 log = logging.getLogger(__name__)
 AT_ONCE = 8  # runs of one workflow, where they may overlap

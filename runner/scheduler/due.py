@@ -16,14 +16,14 @@ from runner.core.git.state import LocalState, State, digest, transact, transact_
 from runner.core.project import disk_alarm
 from runner.core.project.config import Config
 from runner.core.project.project import FOLDER
-from runner.loop import journal
+from runner.loop.records import journal
 from runner.pipelines.loader import Definitions
 from runner.scheduler import clock_jump, slots, upkeep, watching
 from runner.scheduler.clock_jump import ClockJump
 from runner.scheduler.settle import is_listening, offer
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.model import Trigger
-from runner.workflows.run.create_run import Firing, fire
+from runner.workflows.lifecycle.create_run import Firing, fire
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store.causes import Cause
 from runner.workflows.store.events import ITEM_ABORTED, ITEM_DONE, Event
 from runner.workflows.store.runs import Run

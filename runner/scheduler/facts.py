@@ -13,11 +13,11 @@ from runner.core.project.project import Project
 from runner.iterations import log
 from runner.scheduler import watching
 from runner.stable.branch import Stable
-from runner.workflows.run.tasks.attempt import REFLOG_MARK
-from runner.workflows.run.tasks.backlog import FILED_BY
+from runner.workflows.checkout import run_checkout
 from runner.workflows.store.causes import Chain
 from runner.workflows.store.events import Event, chain_of
-from runner.workspace import run_checkout
+from runner.workflows.tasks.attempt import REFLOG_MARK
+from runner.workflows.tasks.backlog import FILED_BY
 
 FRESH = 3600  # seconds for which a line is still news to a trigger that is seen for the first time
 

@@ -18,7 +18,7 @@ from runner.core.process import launch
 from runner.core.process.output import Tail
 from runner.core.project.config import Config
 from runner.core.project.secrets import PREFIX, named_in
-from runner.loop.lockfile import shared_folder
+from runner.loop.records.lockfile import shared_folder
 from runner.pipelines.loader import Definitions
 from runner.scheduler.upkeep import log_file
 from runner.workflows.definition.graph import Graph

@@ -10,7 +10,7 @@ from runner.core.git.state import transact_locally
 from runner.core.process import launch
 from runner.core.project import disk_alarm
 from runner.core.project.project import Project
-from runner.loop import journal, lockfile
+from runner.loop.records import journal, lockfile
 from runner.scheduler.due import CONTINUOUS
 
 log = logging.getLogger(__name__)
@@ -66,7 +66,7 @@ class LoopRoutine:
 
 
 def _owe_wake_if_there_is_work(project: Project) -> None:
-    from runner.loop.scheduled import goes_on
+    from runner.loop.wake.scheduled import goes_on
 
     if goes_on(project) and not journal.owed(project.repo):
         with disk_alarm.watching(project):

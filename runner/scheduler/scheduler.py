@@ -21,10 +21,10 @@ from runner.scheduler.due import fire_due, owe_wake_if_due
 from runner.scheduler.loop_routine import LoopRoutine
 from runner.scheduler.settle import settle
 from runner.team import exchange, share
-from runner.workflows.run import alerts
-from runner.workflows.run.tasks.attempt import ExecuteAttempt
+from runner.workflows.lifecycle import alerts
 from runner.workflows.store import workflow_state
 from runner.workflows.store.runs import Run
+from runner.workflows.tasks.attempt import ExecuteAttempt
 
 log = logging.getLogger(__name__)
 SELDOM = 5  # seconds between a server's looks at what only time changes: leases, and the like

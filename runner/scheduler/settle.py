@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.core.errors import SetupError
-from runner.core.formats import conditions, templates
+from runner.core.formats import templates
 from runner.core.formats.documents import shallow
 from runner.core.git import sharing
 from runner.core.git.state import State, transact
@@ -15,9 +15,10 @@ from runner.pipelines import automation, cases, commit, recheck
 from runner.pipelines.case_transaction import CaseTransaction
 from runner.pipelines.loader import Definitions
 from runner.team import commands
-from runner.workflows.definition.catalog import WorkflowFile
-from runner.workflows.run import create_run
-from runner.workflows.run.create_run import Firing, fire
+from runner.workflows.definition import conditions
+from runner.workflows.lifecycle import create_run
+from runner.workflows.lifecycle.create_run import Firing, fire
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import events, runs, workflow_state
 from runner.workflows.store.causes import Cause
 from runner.workflows.store.events import Event

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import msgspec
 
-from runner.core import files, retention
+from runner.core import files
 from runner.core.git import remote
 from runner.core.git.repo import Repo
 from runner.core.git.state import State
+from runner.core.project import retention
 from runner.core.project.config import RECORD
 from runner.pipelines.loader import Definitions
 from runner.scheduler import watching
 from runner.team import exchange
-from runner.workflows.run import checkouts
+from runner.workflows.lifecycle import checkouts
 from runner.workflows.store import folder, payloads, runs
 from runner.workspace import orphans
 

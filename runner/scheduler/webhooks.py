@@ -23,9 +23,9 @@ from runner.pipelines import loader
 from runner.pipelines.loader import Definitions
 from runner.scheduler import upkeep
 from runner.workflows.definition import inputs
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.model import Trigger
-from runner.workflows.run.create_run import Firing, QueueFull, fire, run_id
+from runner.workflows.lifecycle.create_run import Firing, QueueFull, fire, run_id
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import payloads, runs
 from runner.workflows.store.causes import Cause
 from runner.workflows.store.runs import Run

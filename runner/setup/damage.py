@@ -5,7 +5,6 @@ Nothing here goes through ua's usual readers, which stop at the first damage.
 
 import hashlib
 import re
-import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from runner.core import files
 from runner.core.errors import UaError
-from runner.core.formats.text import count
+from runner.core.formats.text import count, listing
 from runner.core.git.command import Git
 from runner.core.git.repo import Repo
 from runner.core.project import config
@@ -21,8 +20,6 @@ from runner.core.project.project import open_project, short
 
 RECENT_COMMITS = 1000  # a power cut harms only what was just written, and a long history takes minutes to walk
 _REF_FOLDERS = ("refs/heads", "refs/remotes", "refs/ua")
-_CHUNK = 2**16
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -56,30 +53,24 @@ def find(repo: Repo) -> str:
     objects = damaged_objects(repo)
     if objects:
         names = [(path.parent.name + path.name)[:12] for path in objects]
-        faults.append(f"{count(len(objects), 'object')} that git cannot read ({_some(names)})")
+        faults.append(f"{count(len(objects), 'object')} that git cannot read ({listing(names)})")
     packs = damaged_packs(repo)
     if packs:
-        faults.append(f"{count(len(packs), 'pack')} cut short ({_some([path.name for path in packs])})")
+        faults.append(f"{count(len(packs), 'pack')} cut short ({listing([path.name for path in packs])})")
     unreadable = unreadable_refs(repo)
     if unreadable:
-        faults.append(f"{count(len(unreadable), 'ref')} with no value ({_some(unreadable)})")
+        faults.append(f"{count(len(unreadable), 'ref')} with no value ({listing(map(short, unreadable))})")
     incomplete = _recently_incomplete(repo)
     if incomplete:
-        faults.append(f"objects are lacking from {_some(incomplete)}")
+        faults.append(f"objects are lacking from {listing(map(short, incomplete))}")
     return "; ".join(faults)
-
-
-def _some(names: list[str]) -> str:
-    shown = ", ".join(short(name) for name in names[:_MOST_NAMED])
-    if len(names) > _MOST_NAMED:
-        return f"{shown} and {len(names) - _MOST_NAMED} more"
-    return shown
 
 
 def damaged_objects(repo: Repo) -> list[Path]:
     """Even one that nothing points to does harm, since git never writes an object whose file exists."""
     loose = sorted((repo.common / "objects").glob("[0-9a-f][0-9a-f]/*"))
-    return [path for path in loose if is_object_id(repo, path.parent.name + path.name) and not _inflates(path)]
+    ids = {path: path.parent.name + path.name for path in loose}
+    return [path for path, oid in ids.items() if is_object_id(repo, oid) and repo.objects.loose.is_damaged(oid)]
 
 
 def is_object_id(repo: Repo, text: str) -> bool:
@@ -88,20 +79,6 @@ def is_object_id(repo: Repo, text: str) -> bool:
 
 def _hash_size(repo: Repo) -> int:
     return hashlib.new(repo.object_format).digest_size
-
-
-def _inflates(path: Path) -> bool:
-    """To its end, where zlib has a checksum."""
-    stream = zlib.decompressobj()
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(_CHUNK):
-                stream.decompress(chunk)
-    except FileNotFoundError:  # git has just packed it
-        return True
-    except zlib.error:
-        return False
-    return stream.eof and not stream.unused_data
 
 
 def damaged_packs(repo: Repo) -> list[Path]:

@@ -1,6 +1,5 @@
 """`ua doctor`: all that an unattended loop needs, tried now, with the fix for whatever is missing."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,15 +11,16 @@ from runner.core.formats.clock import ago
 from runner.core.formats.text import count
 from runner.core.git import remote
 from runner.core.git.repo import Repo
-from runner.core.process.sandbox import choose
 from runner.core.project import config
 from runner.core.project.notify import sender
 from runner.core.project.project import Project, open_project, short
 from runner.core.project.secrets import Secrets
-from runner.loop import journal, preflight, prompt
-from runner.loop.context import LoopContext
+from runner.loop.records import journal
+from runner.loop.round import prompt
+from runner.loop.round.context import LoopContext
+from runner.loop.wake import preflight
 from runner.scheduler import upkeep
-from runner.setup import damage
+from runner.setup import clone, damage
 from runner.setup.gate_diagnosis import DoctorWarning, diagnose, diagnose_tests, fetch_whole_clone
 from runner.stable import edits, publish
 from runner.stable.branch import Stable
@@ -28,6 +28,7 @@ from runner.stable.committer import Committer
 from runner.testsuite.results import Results
 from runner.workspace.access import Role
 from runner.workspace.hooks import has_hook
+from runner.workspace.sandbox import choose
 
 OLDEST_GIT = (2, 38)
 
@@ -91,8 +92,8 @@ class _Doctor:
         return Stable(open_project(self.repo, self.here))
 
     def git(self) -> str:
-        version = self.repo.git("version")
-        if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        version = "git version " + ".".join(map(str, clone.git_version()))
+        if clone.git_version() < OLDEST_GIT:
             raise SetupError(f"{version} is too old", "install git {}.{} or newer".format(*OLDEST_GIT))
         return version
 

@@ -6,28 +6,28 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from runner.agents.failure import FailedAt, Failure
 from runner.checks import scripts
-from runner.checks.lists import FOR_EACH_STACK, first_objection
+from runner.checks.inputs import GateResult
+from runner.checks.lists import GATE, first_objection
 from runner.core.errors import SetupError, UaError
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.clock import span
 from runner.core.formats.text import count, listing
 from runner.core.git.tracked import Tracked
-from runner.core.process.sandbox import choose
-from runner.core.process.sandbox.landlock import LANDLOCK
-from runner.core.process.sandbox.policy import Access
 from runner.core.process.shell.programs import script_on_one_line
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
-from runner.loop import shut_out
-from runner.loop.context import LoopContext
-from runner.loop.gates.gate import GateJob
-from runner.loop.gates.results import GateResult
+from runner.landing.gates.gate import GateJob
+from runner.loop.round.context import LoopContext
+from runner.loop.wake import shut_out
 from runner.setup.run_tests_trial import HOW_TO_COUNT, UNCOUNTED, files_to_break, try_run_tests
 from runner.stable.branch import Stable
 from runner.testsuite.reruns import GARBAGE
 from runner.testsuite.results import Results
 from runner.workspace.access import Limits, Role
+from runner.workspace.sandbox import choose
+from runner.workspace.sandbox.landlock import LANDLOCK
+from runner.workspace.sandbox.policy import Access
 from runner.workspace.transcript import Transcript
 
 _DENIED = re.compile(r"read-only file system|permission denied|not permitted|EROFS|EACCES", re.IGNORECASE)
@@ -88,9 +88,7 @@ def _gate_base(project: Project) -> tuple[GateResult, str]:
     stable = Stable(project)
     with LoopContext(stable) as context:
         transcript = context.transcript()
-        result = context.gates.run_once(
-            GateJob(stable.base(), transcript, needs_pin=False, with_empty_caches=True)
-        ).result
+        result = context.gates.run_once(GateJob(stable.base(), transcript, with_empty_caches=True)).result
     transcript.note(item=stable.branches.base, result="red" if result.failure else "green", summary="ua doctor")
     return result, transcript.id
 
@@ -106,7 +104,7 @@ def _fails_when_broken(project: Project, paths: list[str]) -> bool:
         with gate.laid_out(stable.base(), transcript) as stack:
             for path in paths:
                 (stack.steps.checkout.path / path).write_bytes(GARBAGE)
-            failure = first_objection(FOR_EACH_STACK, stack)
+            failure = scripts.setup(stack) or first_objection(GATE, stack)
     transcript.path.unlink()
     return failure is not None
 

@@ -17,6 +17,7 @@ from runner.core.process import launch
 from runner.core.project import config
 from runner.core.project.project import Project, default_base
 from runner.iterations import log as iterations
+from runner.setup import clone
 from runner.setup.proposals import proposals
 from runner.setup.proposals.proposal import Proposal, SideCheck
 from runner.setup.trial import Tried, tried
@@ -25,7 +26,6 @@ log = logging.getLogger(__name__)
 PRESETS: list[str] = schemas.schema("config")["$defs"]["preset"]["enum"]
 DRIVER = "merge.ua-backlog.driver"
 _MIGRATIONS = ("migrations/", "Migrations/", "**/db/migrate/", "**/db/migration/", "**/alembic/versions/")
-_ASK_REMOTE_FOR = 20  # seconds
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def create(repo: Repo, given: Given) -> dict[str, bool]:
 
 def install_merge_driver(repo: Repo) -> None:
     """Git takes no driver from a repository's files, so this is set in the clone alone."""
-    repo.git("config", DRIVER, f"{shlex.join(launch.UA)} backlog merge-driver %O %A %B")
+    clone.configure(repo, 'merge "ua-backlog"', "driver", f"{shlex.join(launch.UA)} backlog merge-driver %O %A %B")
     attributes = (f"/{backlog.PATH} merge=ua-backlog", f"/{iterations.PATH} merge=union")
     files.add_lines(repo.common / "info/attributes", *attributes)
 
@@ -123,20 +123,10 @@ def _first_that_passes(project: Project, commit: str, candidates: list[Proposal]
 
 def _base(repo: Repo) -> str:
     """The remote's default branch; or else main, master, or the one that is checked out."""
-    for name in (_default_of_origin(repo), default_base(repo)):
+    for name in (clone.default_of_origin(repo), default_base(repo)):
         if name and (repo.commit(f"refs/heads/{name}") or repo.commit(f"refs/remotes/origin/{name}")):
             return name
-    return repo.git.ask("symbolic-ref", "--quiet", "--short", "HEAD") or default_base(repo)
-
-
-def _default_of_origin(repo: Repo) -> str:
-    if not repo.has_remote("origin"):
-        return ""
-    answer = repo.git.attempt("ls-remote", "--symref", "origin", "HEAD", timeout=_ASK_REMOTE_FOR).text
-    if found := re.match(r"ref: refs/heads/(\S+)", answer):
-        return found[1]
-    at_clone = repo.git.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
-    return at_clone.removeprefix("refs/remotes/origin/")
+    return clone.current_branch(repo) or default_base(repo)
 
 
 def _text(proposal: Proposal, agent: str, base: str, flagged: list[str]) -> str:

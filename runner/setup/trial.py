@@ -6,15 +6,14 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from runner.agents.failure import Failure
 from runner.checks import scripts
-from runner.checks.inputs import StackInput
+from runner.checks.inputs import GateResult, StackInput
+from runner.core.failure import Failure
 from runner.core.formats.clock import span
 from runner.core.git.tracked import Tracked
 from runner.core.project.project import Project
-from runner.loop import shut_out
-from runner.loop.gates.pool import GatePool
-from runner.loop.gates.results import GateResult
+from runner.landing.gates.pool import GatePool
+from runner.loop.wake import shut_out
 from runner.setup.proposals.proposal import Proposal
 from runner.setup.run_tests_trial import HOW_TO_COUNT, UNCOUNTED, try_run_tests
 from runner.stable.branch import Stable

@@ -12,11 +12,11 @@ from runner.core.git.repo import Repo
 from runner.core.git.state import State
 from runner.core.project import config
 from runner.core.project.project import FOLDER, open_project
-from runner.loop import prompt
+from runner.loop.round import prompt
 from runner.pipelines import loader
 from runner.pipelines.model import Pipeline
-from runner.workflows.definition import calls, own_files
-from runner.workflows.definition.catalog import WorkflowFile
+from runner.workflows.loading import calls, own_files
+from runner.workflows.loading.catalog import WorkflowFile
 
 
 @dataclass(frozen=True)

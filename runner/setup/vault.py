@@ -4,17 +4,12 @@ Each note carries a hash of the rest of itself. So ua knows which notes it wrote
 """
 
 import hashlib
-import os
 import re
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
 from runner.core import files
-from runner.core.cache import CacheEntry
 from runner.core.errors import SetupError
 from runner.core.formats.text import printable
 
@@ -30,44 +25,10 @@ class Exported:
     kept: list[str] = field(default_factory=list)  # because they are a person's, or a person has edited them
 
 
-@dataclass(frozen=True)
-class _Receipt:
-    """Of the last export."""
-
-    fingerprint: str
-    repeated: Exported  # what the same export would come to now
-
-
-def export(vault: Path, folders: Sequence[str], notes: Iterable[tuple[str, str]], last: CacheEntry) -> Exported:
-    """No note is made or read if `last`, whose key names their sources, finds the `folders` as it left them.
-
-    Each note is its name in the vault, without `.md`, and its text, which starts with front matter.
-    """
+def export(vault: Path, notes: Iterable[tuple[str, str]]) -> Exported:
+    """Each note is its name in the vault, without `.md`, and its text, which starts with front matter."""
     if vault.exists() and not vault.is_dir():
         raise SetupError(f"{vault} is not a folder", "name a vault, or a folder in one")
-    stored = last.read()
-    if stored:
-        receipt = msgspec.json.decode(stored, type=_Receipt)
-        if receipt.fingerprint == _fingerprint(vault, folders):
-            return receipt.repeated
-    exported = _write_notes(vault, notes)
-    repeated = Exported(unchanged=exported.written + exported.unchanged, kept=exported.kept)
-    last.write(msgspec.json.encode(_Receipt(_fingerprint(vault, folders), repeated)))
-    return exported
-
-
-def _fingerprint(vault: Path, folders: Sequence[str]) -> str:
-    """It changes when a file is made, removed or written."""
-    facts = []
-    for folder in folders:
-        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(vault / folder) as entries:
-            for entry in entries:
-                status = entry.stat(follow_symlinks=False)
-                facts.append((folder, entry.name, status.st_size, status.st_ctime_ns))
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()
-
-
-def _write_notes(vault: Path, notes: Iterable[tuple[str, str]]) -> Exported:
     exported = Exported()
     to_write: dict[Path, bytes] = {}
     for name, text in notes:

@@ -158,8 +158,7 @@ def _merge_backlogs(stable: Stable, older: str, ours: str, theirs: str) -> Backl
 
 def _with_backlog(stable: Stable, tree: str, backlog: Backlog) -> str:
     objects = stable.repo.objects
-    blob = objects.write(backlog.data)
-    return objects.scratch_commit(objects.edit(tree, {PATH: blob}))
+    return objects.scratch_commit(objects.edit(tree, {PATH: objects.plain_file(backlog.data)}))
 
 
 def readable_backlog(stable: Stable, commit: str) -> Backlog:

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_PUSHES = (0.2, 1)
-_MOST_RACES = 100  # that one move may lose
+MOST_RACES = 100  # that one move may lose
 
 
 class Stable:
@@ -41,7 +41,7 @@ class Stable:
         self.merge_base = lru_cache(maxsize=256)(self.repo.merge_base)
         self.ask_history = lru_cache(maxsize=16)(self.repo.git)
         self.fence = fence
-        self._moving = threading.RLock()
+        self.moving = threading.RLock()  # so that this process's threads do not overtake each other
         self._warned: set[str] = set()
         self._local = LocalBranches(
             self.repo,
@@ -75,7 +75,7 @@ class Stable:
         if not self.project.remote:
             return
         names = [self.branches.base, self.branches.stable, self.branches.probe, RECORD, state_format.BRANCH]
-        with self._moving:
+        with self.moving:
             publish.fetch(self.repo, self.project.remote, names)
 
     def base(self) -> str:
@@ -112,26 +112,33 @@ class Stable:
         return self.base(), self.stray()
 
     def advance(self, write: Callable[[str], str | None]) -> str | None:
-        """Move stable to the commit that `write` builds on the tip; again, if someone else moved it first."""
-        with self._moving:
-            for _ in range(_MOST_RACES):
-                tip = self.tip()
-                new = securing.written_again_if_lost(self.repo, partial(self._secured, write, tip))
-                if new is None or self._publish(tip, new):
+        """A transaction: `write` builds a commit on the tip, and runs again if someone else moved stable first."""
+        with self.moving:
+            for _ in range(MOST_RACES):
+                is_settled, new = securing.written_again_if_lost(self.repo, partial(self._try, write))
+                if is_settled:
                     return new
-        cause = f"{self.name} was moved by someone else each of {_MOST_RACES} times that ua tried to move it"
-        raise UaError(cause, "nothing is lost; try again, or run `ua doctor` if nothing else writes to it")
+        raise self.always_overtaken()
 
-    def _secured(self, write: Callable[[str], str | None], tip: str) -> str | None:
-        new = write(tip)
-        if new and new != tip:
+    def move(self, tip: str, new: str) -> bool:
+        """The one way to move stable. False means that it is no longer at `tip`."""
+        if new != tip:
             base = self.repo.commit(self.project.base_ref) or tip
             securing.secure_commits(self.repo, new, known=[tip, base])
-        return new
+        return self._publish(tip, new)
+
+    def always_overtaken(self) -> UaError:
+        cause = f"{self.name} was moved by someone else each of {MOST_RACES} times that ua tried to move it"
+        return UaError(cause, "nothing is lost; try again, or run `ua doctor` if nothing else writes to it")
+
+    def _try(self, write: Callable[[str], str | None]) -> tuple[bool, str | None]:
+        tip = self.tip()
+        new = write(tip)
+        return new is None or self.move(tip, new), new
 
     def align(self) -> None:
         """Create or restore whichever branch is missing or behind."""
-        with self._moving:
+        with self.moving:
             record, stable = self._authority()
             tip = self._tip(record, stable)
             if record != tip or (stable != tip and not self.stray()):

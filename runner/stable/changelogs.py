@@ -4,7 +4,7 @@ import re
 
 from runner.core.git.objects import Merged, Objects
 from runner.core.git.repo import Repo
-from runner.core.git.trees import Entry, edited, entry_at
+from runner.core.git.trees import Entry
 from runner.stable.changelog_text import merge_text
 
 _NAME = re.compile(
@@ -15,7 +15,6 @@ _NAME = re.compile(
     )?""",
     re.IGNORECASE | re.VERBOSE,
 )
-FILE_MODES = ("100644", "100755")
 
 
 def merge_trees(repo: Repo, ancestor: str, ours: str, theirs: str) -> Merged:
@@ -54,13 +53,13 @@ def _creates(repo: Repo, path: str, ancestor: str, side: str) -> bool:
 
 def _read_file(objects: Objects, tree: str, path: str) -> bytes | None:
     """None for anything but a plain file, such as a link."""
-    entry = entry_at(objects, tree, path)
-    if not entry or entry.mode not in FILE_MODES:
+    entry = objects.entry_at(tree, path)
+    if not entry or not entry.is_file:
         return None
     return objects.read(entry.oid)
 
 
 def _with_blob(objects: Objects, tree: str, path: str, blob: str) -> str:
-    entry = entry_at(objects, tree, path)
+    entry = objects.entry_at(tree, path)
     assert entry
-    return edited(objects, tree, {path: Entry(entry.mode, blob)})
+    return objects.edit(tree, {path: Entry(entry.mode, blob)})

@@ -1,54 +1,34 @@
 """Writing the commits that go on stable, as the user's git would: their identity, signature and hook."""
 
-import json
 import logging
-import re
-import textwrap
-from collections.abc import Callable, Mapping, Sequence
+import os
 from dataclasses import dataclass
+from functools import cached_property
 
 from runner.backlog.backlog import Backlog
 from runner.backlog.item import Item
 from runner.core.errors import SetupError
 from runner.core.formats import clock, templates
-from runner.core.formats.text import WORD_JOINER, one_line, printable
-from runner.core.git.command import GitError
+from runner.core.formats.text import one_line
+from runner.core.git.command import Git, GitError
 from runner.iterations import log, subjects
 from runner.stable.branch import Stable
-
-Trailers = Mapping[str, object]
-BASE = "Base"  # the trailer that names the commit of the base branch that stable has taken
-FORMER_BASE = "Former-Base"  # the one whose dropped commits a merge took out
-RESOLVED = "Resolved"  # counts the files in which an agent resolved a conflict
-_WIDTH = 96  # commitlint allows 100
-_READ_BY_GIT = re.compile(
-    r"^(?=Ua-|[\w-]+-by:|skip-checks:|BREAKING.CHANGE|#|---|diff -)", re.IGNORECASE | re.MULTILINE
-)
-_READ_BY_FORGES = re.compile(
-    r"\b(?:clos|fix|resolv|implement)\w*:?\s+(?:issues?\s+)?(?:[\w./-]*#\d|https?:)"
-    r"|(?<=\[)(?:(?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]",
-    re.IGNORECASE,
-)
-
-
-@dataclass(frozen=True)
-class Words:
-    """An agent's words as a trailer's value. Each text gets a trailer of its own."""
-
-    texts: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Data:
-    """Values that must be read back exactly, as JSON. Each gets a trailer of its own."""
-
-    values: Sequence[object]
+from runner.stable.changes import CommittedChange
+from runner.stable.trailers import BASE, Data, Trailers, Words, message
+from runner.stable.vetting import vetted
+from runner.workspace.hooks import has_hook
+from runner.workspace.transcript import Transcript
 
 
 @dataclass(frozen=True)
 class Committer:
     stable: Stable
-    vet: Callable[[str], str] = lambda message: message  # the commit-msg hook, which may also rewrite
+    transcript: Transcript | None = None  # for the commit-msg hook's output. With none, the hook is not run
+
+    def vet(self, text: str) -> str:
+        if not self.transcript or not has_hook(self.stable.repo, "commit-msg"):
+            return text
+        return vetted(self.stable, text, self.transcript)
 
     @property
     def signing(self) -> list[str]:
@@ -92,6 +72,20 @@ class Committer:
             trailers.setdefault(BASE, parents[0])
         return self.stable.repo.git("commit-tree", *options, tree, input=self._vetted(subject, trailers, body))
 
+    def copy(self, change: CommittedChange, tree: str, parent: str) -> str:
+        """With its author, date and message. Only a signature takes a process."""
+        repo = self.stable.repo
+        text = os.fsencode(change.message)
+        if not self.signing:
+            author = f"{change.author} <{change.email}> {change.date}"
+            return repo.objects.write_commit(tree, [parent], author, self._identity, text)
+        env = {"GIT_AUTHOR_NAME": change.author, "GIT_AUTHOR_EMAIL": change.email, "GIT_AUTHOR_DATE": change.date}
+        return Git(repo.root, env=env)("commit-tree", *self.signing, "-p", parent, tree, input=text)
+
+    @cached_property
+    def _identity(self) -> str:
+        return self.stable.repo.git("var", "GIT_COMMITTER_IDENT")
+
     def _vetted(self, subject: str, trailers: Trailers, body: str) -> str:
         """A hook that refuses an agent's words must not stop the loop, so those are then left out."""
         whole = message(subject, trailers, body)
@@ -101,9 +95,9 @@ class Committer:
         except SetupError:
             if plain == whole:
                 raise
-        vetted = self.vet(plain)
+        accepted = self.vet(plain)
         logging.getLogger(__name__).warning(f"the commit-msg hook refuses the agent's words, so {subject!r} has none")
-        return vetted
+        return accepted
 
     def edit(self, tip: str, backlog: Backlog, subject: str, trailers: Trailers | None = None) -> str:
         tree = self.stable.records.tree_with(tip, backlog)
@@ -126,42 +120,3 @@ class Committer:
         tree = records.tree_with(commit, log=records.log(commit).plus(line))
         kind = "record" if result == log.DONE else "abort"
         return self.commit(tree, [commit], self.subject(kind, item_id))
-
-
-def message(subject: str, trailers: Trailers | None = None, body: str = "") -> str:
-    footer = []
-    for key, value in (trailers or {}).items():
-        if isinstance(value, Words):
-            footer += [_as_words(key, text) for text in value.texts if text]
-        elif isinstance(value, Data):
-            footer += [_as_data(key, one) for one in value.values]
-        elif value is not None:
-            footer.append(f"Ua-{key}: {value}")
-    paragraphs = [subject, _as_body(body), "\n".join(footer)]
-    return "\n\n".join(filter(None, paragraphs)) + "\n"
-
-
-def _as_words(key: str, text: str) -> str:
-    """A trailer goes on in lines that begin with a space. `|` marks those that are lines of the text too."""
-    first, *others = _inert(printable(text)).strip().split("\n")
-    lines = [f"Ua-{key}: {first}", *(f" | {line}" for line in others)]
-    return "\n".join(_wrapped(line, indent=" ") for line in lines)
-
-
-def _as_data(key: str, value: object) -> str:
-    line = f"Ua-{key}: {_inert(json.dumps(value, ensure_ascii=False))}"
-    return "\n ".join(re.findall(rf".{{0,{_WIDTH - 2}}}[^ ]", line))
-
-
-def _as_body(text: str) -> str:
-    wrapped = "\n".join(_wrapped(line) for line in _inert(text).split("\n"))
-    return _READ_BY_GIT.sub(" ", wrapped).strip("\n")
-
-
-def _wrapped(line: str, indent: str = "") -> str:
-    return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _inert(text: str) -> str:
-    """A forge would close an issue or skip CI for these, and does not with a word joiner in them."""
-    return _READ_BY_FORGES.sub(lambda found: found[0][0] + WORD_JOINER + found[0][1:], text)

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from runner.core.git.objects import Merged, Objects
-from runner.core.git.trees import Entry, edited, entry_at
+from runner.core.git.trees import Entry
 
 _CONFLICT = re.compile(
     rb"^<{7,} [0-9a-f]{40}[^\n]*\n(?P<ours>.*?)"
@@ -19,7 +19,7 @@ def decided(objects: Objects, merged: Merged, side: Literal["ours", "theirs"], s
     """A file with no markers, such as one that a side has deleted, is taken whole from `sides_tree`."""
     changes: dict[str, Entry | None] = {}
     for path in merged.conflicts:
-        entry = entry_at(objects, sides_tree, path)
+        entry = objects.entry_at(sides_tree, path)
         content, hunks = _CONFLICT.subn(lambda found: found[side], objects.read(f"{merged.tree}:{path}") or b"")
         changes[path] = Entry(entry.mode, objects.write(content)) if entry and hunks else entry
-    return edited(objects, merged.tree, changes) if changes else merged.tree
+    return objects.edit(merged.tree, changes) if changes else merged.tree

@@ -10,7 +10,8 @@ from runner.core.project.project import short
 from runner.iterations import log
 from runner.stable.absorbed import BACKLOG_FROM, ancestor, readable_backlog
 from runner.stable.branch import Stable
-from runner.stable.committer import BASE, FORMER_BASE, Committer, Trailers
+from runner.stable.committer import Committer
+from runner.stable.trailers import BASE, FORMER_BASE, Trailers
 
 APPLIED = "backlog/applied.json"
 

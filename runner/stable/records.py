@@ -10,6 +10,7 @@ from runner.core.cache import CacheEntry
 from runner.core.formats import schemas
 from runner.core.git.objects import Merged
 from runner.core.git.repo import Repo
+from runner.core.git.trees import PLAIN, Entry
 from runner.iterations import log as log_file
 from runner.iterations.log import Log
 from runner.stable import changelogs
@@ -95,12 +96,12 @@ class Records:
 
     def tree_with(self, tree: str, backlog: Backlog | None = None, log: Log | None = None) -> str:
         """`tree` with these records. The backlog must be a valid one."""
-        blobs: dict[str, str | None] = {}
+        files = {}
         if backlog is not None:
-            blobs[backlog_file.PATH] = self._write_backlog(backlog)
+            files[backlog_file.PATH] = Entry(PLAIN, self._write_backlog(backlog))
         if log is not None:
-            blobs[log_file.PATH] = self._write_log(log)
-        return self._objects.edit(tree, blobs)
+            files[log_file.PATH] = Entry(PLAIN, self._write_log(log))
+        return self._objects.edit(tree, files)
 
     def _write_backlog(self, backlog: Backlog) -> str:
         blob = self._objects.write(backlog.data)
@@ -115,18 +116,14 @@ class Records:
 
     def transplant(self, code: str, records_of: str) -> str:
         """The tree that has the code of one commit and the records of another."""
-        wanted = {path: self._objects.id(f"{records_of}:{path}") for path in PATHS}
-        if all(self._objects.id(f"{code}:{path}") == blob for path, blob in wanted.items()):
-            return self._objects.tree(code)
-        return self._objects.edit(code, wanted)
+        return self._objects.edit(code, {path: self._objects.entry_at(records_of, path) for path in PATHS})
 
     def code(self, commit: str) -> str:
         """The id of a commit's code: equal for two commits that differ only in their records."""
-        deletions: dict[str, str | None] = dict.fromkeys(PATHS, None)
-        return self._objects.edit(commit, deletions)
+        return self._objects.edit(commit, dict.fromkeys(PATHS))
 
     def same_code(self, first: str, second: str) -> bool:
-        return first == second or self.transplant(first, records_of=second) == self._objects.tree(second)
+        return first == second or self.code(first) == self.code(second)
 
     def merge_code(self, ancestor: str, ours: str, theirs: str) -> Merged:
         """A three-way merge of the code, with the records of `ours`. Lines added to a changelog do not conflict."""

@@ -8,7 +8,7 @@ from runner.iterations import log
 from runner.stable.absorbed import ancestor
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange, history
-from runner.stable.committer import BASE
+from runner.stable.trailers import BASE
 
 
 def former_base(stable: Stable, tip: str, base: str) -> str | None:

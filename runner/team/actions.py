@@ -6,12 +6,12 @@ from typing import Any
 
 from runner.core.git.state import State
 from runner.core.project.project import Project
-from runner.loop import journal
+from runner.loop.records import journal
 from runner.team.commands import decide, decide_here_if_ticking
-from runner.workflows.definition.catalog import WorkflowFile
-from runner.workflows.run import approving, calling, control
-from runner.workflows.run.approving import Request
-from runner.workflows.run.calling import Call
+from runner.workflows.lifecycle import approving, calling, control
+from runner.workflows.lifecycle.approving import Request
+from runner.workflows.lifecycle.calling import Call
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 from runner.workflows.store.causes import enclosing_run
 from runner.workflows.store.runs import Run

@@ -15,7 +15,7 @@ from runner.core.git.state import MOST_TRIES, State, migrate_if_old, writing
 from runner.core.git.state_format import BRANCH, FORMAT_FILE, REF
 from runner.core.project import notify
 from runner.core.project.project import Project
-from runner.loop import journal
+from runner.loop.records import journal
 from runner.team import presence
 
 log = logging.getLogger(__name__)

@@ -2,12 +2,12 @@
 
 import time
 
-from runner.core import retention
 from runner.core.formats import clock
 from runner.core.git import sharing
 from runner.core.git.repo import Repo
 from runner.core.git.scratch_refs import SEEN
 from runner.core.git.sharing import Clone
+from runner.core.project import retention
 from runner.workflows.store.runs import Run
 
 REFSPEC = f"+{SEEN}/*:{SEEN}/*"

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from runner.core.errors import SetupError, UaError
 from runner.core.git import fast_import, sharing
-from runner.core.git.fast_import import NewCommit, Stored
+from runner.core.git.fast_import import NewCommit
 from runner.core.git.repo import Move, Repo
 from runner.core.git.sharing import Clone, Sharing
 from runner.core.git.state import State, migrate_if_old, writing
 from runner.core.git.state_format import BRANCH, FORMAT_FILE, FORMAT_TEXT, REF
+from runner.core.git.trees import FOLDER, Entry
 from runner.core.project.project import Project
 from runner.team import commands, exchange
 from runner.workflows.store import runs
@@ -99,7 +100,7 @@ def _first_shared_commit(ours: State, theirs: str | None, ticks_here: bool) -> s
         if ticks_here or run.started_at or run.payload or run.cause.kind == "manual":
             runs.put(ours, replace(run, clone=run.clone or clone))
     tree = repo.objects.tree(ours.commit) if ours.commit else repo.objects.write(b"", "tree")
-    files = {"": Stored(tree, is_folder=True), **ours.as_commit("").files, FORMAT_FILE: FORMAT_TEXT}
+    files = {"": Entry(FOLDER, tree), **ours.as_commit("").files, FORMAT_FILE: FORMAT_TEXT}
     return fast_import.draft(repo, NewCommit(f"shared by {repo.actor}", files, [theirs] if theirs else []))
 
 

@@ -5,16 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from runner.core.git import trees
 from runner.core.git.diff import ChangedFile, Diff
-from runner.core.git.trees import Entry
+from runner.core.git.trees import LINK, Entry
 from runner.testsuite import manifests
 from runner.testsuite.definitions import Definition, definitions
 from runner.testsuite.files import Kind, SuiteFiles, holds_cases
 from runner.testsuite.helpers import reaches_other_tests
 from runner.testsuite.rust_tests import Source
-
-_SYMLINK = "120000"
 
 
 @dataclass
@@ -90,7 +87,7 @@ class SuiteChange:
     def sources(self) -> list[ChangedFile]:
         """The files outside the tests that have new content."""
         others = {*self._parts.tests, *self._parts.configuration}
-        return [file for file in self.diff.written if file not in others and file.new_mode != _SYMLINK]
+        return [file for file in self.diff.written if file not in others and file.new_mode != LINK]
 
     @property
     def written_names(self) -> set[str]:
@@ -155,7 +152,7 @@ def _parts(diff: Diff, suite_files: SuiteFiles) -> _Parts:
 def _add_manifest(parts: _Parts, diff: Diff, file: ChangedFile) -> None:
     old = manifests.read(file.path, diff.old_content(file))
     new = manifests.read(file.path, diff.new_content(file))
-    if old is None or new is None or _SYMLINK in (file.old_mode, file.new_mode):
+    if old is None or new is None or LINK in (file.old_mode, file.new_mode):
         parts.configuration.append(file)  # unreadable, so every change counts
     elif old.tests != new.tests and old.rest == new.rest:
         parts.configuration.append(file)
@@ -188,7 +185,7 @@ def _mixed(diff: Diff, parts: _Parts, backwards: bool) -> str:
 
     changes: dict[str, Entry | None] = {}
     for file in directed([*parts.tests, *parts.configuration]):
-        changes[file.path] = None if file.is_deleted else Entry(file.new_mode, file.new_blob)
+        changes[file.path] = file.new
     for file in directed(parts.manifests):
         changes[file.path] = _entry(diff, file, _mixed_manifest(diff, file))
     with_tests = directed(list(parts.rust_tests))
@@ -200,7 +197,7 @@ def _mixed(diff: Diff, parts: _Parts, backwards: bool) -> str:
                 changes[file.path] = _entry(diff, file, content)
         elif file in with_tests:
             changes[file.path] = _entry(diff, file, Source(diff.old_content(file)).with_tests_of(Source(b"")))
-    return trees.edited(diff.repo.objects, diff.new if backwards else diff.old, changes)
+    return diff.repo.objects.edit(diff.new if backwards else diff.old, changes)
 
 
 def _reversed(file: ChangedFile) -> ChangedFile:

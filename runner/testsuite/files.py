@@ -154,16 +154,8 @@ def holds_cases(path: str) -> bool:
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    """As in .gitignore. Compiling every pattern takes 25 ms, and few of them could match any one path."""
-    possible = tuple(pattern for pattern in patterns if _required_text(pattern) in path)
-    return _spec(possible).match_file(path)
-
-
-@cache
-def _required_text(pattern: str) -> str:
-    """Text that any path which matches must hold."""
-    plain_start = re.split(r"[\[\\]", pattern)[0]
-    return max(re.findall(r"[\w.-]+", plain_start), key=len, default="")
+    """As in .gitignore."""
+    return _spec(patterns).match_file(path)
 
 
 @cache

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from runner.core.git import trees
 from runner.core.git.diff import Diff
 from runner.core.git.tracked import Tracked
 from runner.core.git.trees import Entry
@@ -76,10 +75,10 @@ class Reruns:
         objects = self._repo.objects
         entries: dict[str, Entry | None] = {}
         for path, content in contents.items():
-            present = trees.entry_at(objects, self._tree, path)
+            present = objects.entry_at(self._tree, path)
             assert present
             entries[path] = Entry(present.mode, objects.write(content))
-        return trees.edited(objects, self._tree, entries)
+        return objects.edit(self._tree, entries)
 
     def setup_may_have_built(self, paths: Sequence[str]) -> bool:
         """The gate would then run what `setup` made of these test files, whatever they hold now."""

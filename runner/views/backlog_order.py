@@ -3,7 +3,7 @@
 from runner.backlog.backlog import Backlog
 from runner.backlog.item import Item
 from runner.iterations.log import Log
-from runner.loop import choose
+from runner.loop.records import choose
 
 
 def listing_order(backlog: Backlog, log: Log) -> list[Item]:

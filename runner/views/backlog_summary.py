@@ -16,7 +16,7 @@ from runner.core.errors import SetupError
 from runner.core.formats import clock
 from runner.core.formats.text import printable
 from runner.core.git.state import State, digest
-from runner.loop import choose, journal
+from runner.loop.records import choose, journal
 from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.views.report import Tally, report

@@ -9,7 +9,7 @@ from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, Item
 from runner.backlog.waiting import needs_you
 from runner.core.git.state import LocalState
 from runner.iterations.log import ABORTED, Log
-from runner.loop import choose
+from runner.loop.records import choose
 from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.views.backlog_order import listing_order

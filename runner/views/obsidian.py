@@ -2,10 +2,8 @@
 
 import json
 import re
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import tzinfo
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from runner.backlog.item import Item
@@ -21,26 +19,15 @@ from runner.stable.branch import Stable
 from runner.views.cases import describe_event
 from runner.workflows.store.runs import Progress, Run
 
-FOLDERS = ("Items", "Cases", "Runs", "Workflows")
 LATEST_RUNS = 200  # in a workflow's note
 _SIMPLE_NAME = re.compile(r"[^\W_][\w-]{0,59}")
 _JSON = json.JSONEncoder(ensure_ascii=False)
-_REMEMBERED = 1024  # most runs name the same workflows and tasks
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 class VaultNote(NamedTuple):
     name: str  # its path in the vault, without .md
     text: str
-
-
-def sources(stable: Stable) -> str:
-    """A text that changes whenever a note could."""
-    repo = stable.repo
-    backlog = None
-    if repo.commit(stable.project.base_ref):
-        backlog = edits.live_sources(stable)
-    return str((backlog, State(repo).commit, stable.project.config.timezone, time.tzname))
 
 
 def notes(stable: Stable) -> Iterator[VaultNote]:
@@ -198,13 +185,11 @@ def _name(folder: str, text: str) -> str:
     return f"{folder}/{readable} {suffix}"
 
 
-@lru_cache(_REMEMBERED)
 def _link(folder: str, text: str) -> str:
     shown = re.sub(r"[^\w /.-]", " ", text).strip()
     return f"[[{_name(folder, text)}|{shown or folder}]]"
 
 
-@lru_cache(_REMEMBERED)
 def _text(text: str) -> str:
     """With Obsidian's comments and highlights kept as text too."""
     return escaped(text).replace("%%", "\\%\\%").replace("==", "\\=\\=")

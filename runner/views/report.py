@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from runner.core.formats import clock
 from runner.iterations.log import DONE, HASH_LENGTH, Line
-from runner.loop import journal, pace
-from runner.loop.pace import Pace
+from runner.loop.records import journal, pace
+from runner.loop.records.pace import Pace
 from runner.stable.branch import Stable
-from runner.stable.changes import WAITED, CommittedChange, history
+from runner.stable.changes import CommittedChange, history
+from runner.stable.trailers import REVERTS
 
 
 @dataclass
@@ -39,9 +40,9 @@ class Tally:
             self.aborted += 1
 
     def count_commit(self, change: CommittedChange) -> None:
-        if "Reverts" in change.trailers:
+        if REVERTS in change.trailers:
             self.rejected += 1
-        self.cost = round(self.cost + (change.number("Cost") or 0), 4)
+        self.cost = round(self.cost + (change.facts.cost or 0), 4)
 
 
 @dataclass(frozen=True)
@@ -71,18 +72,19 @@ def report(stable: Stable, seconds: float) -> Report:
         return found, found.days.setdefault(day, Tally())
 
     changes = history(stable.repo, "--first-parent", tip, f"--since-as-filter={found.since}")
-    waits = {change.commit[:HASH_LENGTH] for change in changes if change.trailers.keys() & WAITED}
+    waits = {change.commit[:HASH_LENGTH] for change in changes if change.facts.is_wait}
     for line in stable.records.log(tip).lines:
         logged_at = line.time
         if logged_at and logged_at >= start:
             for tally in tallies(logged_at):
                 tally.count_round(line, waits)
     for change in changes:
-        if change.trailers.keys() & {"Agent", "Reverts"}:
+        if change.facts.agent or REVERTS in change.trailers:
             for tally in tallies(change.time):
                 tally.count_commit(change)
-            found.tokens += int(change.number("Tokens") or 0)
-            found.agent_seconds += change.number("Agent-Seconds") or 0
+        if change.facts.spent:
+            found.tokens += change.facts.spent.tokens or 0
+            found.agent_seconds += change.facts.spent.seconds
     in_commits = found.cost
     found.cost = journal.whole_cost(stable.repo, start, in_commits)
     if found.cost > in_commits:  # so that the days add up to it
@@ -102,7 +104,7 @@ def _outages(stable: Stable, start: float, changes: list[CommittedChange]) -> di
     """The seconds of each, by when it ended. One that another machine had is known from a commit's trailer."""
     outages = {gap.end: gap.end - gap.start for gap in journal.outages(stable.repo, start)}
     for change in changes:
-        seconds = change.number("Outage-Seconds")
+        seconds = change.facts.outage_seconds
         if seconds and not any(-1 <= change.time - ended_at < journal.OUTAGE_AFTER for ended_at in outages):
             outages[change.time] = seconds
     return outages

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from runner.core.formats import clock
 from runner.core.project.project import Project
-from runner.loop import lockfile
-from runner.loop.ending import LOGGED
+from runner.loop.records import lockfile
+from runner.loop.round.ending import LOGGED
 from runner.stable.branch import Stable
-from runner.stable.changes import trailers_of
+from runner.stable.changes import message_of
+from runner.stable.facts import facts_of
 from runner.workspace import transcript
 
 UNFINISHED = "unfinished"  # the result that a round notes as it begins
@@ -42,7 +43,7 @@ def _logged(stable: Stable, item_id: str | None, limit: int) -> list[RoundRow]:
 
 
 def _transcript_of(stable: Stable, commit: str) -> str:
-    return trailers_of(stable.repo, commit).get("Transcript", "")
+    return facts_of(message_of(stable.repo, commit)).transcript
 
 
 def _unlogged(stable: Stable, item_id: str | None, limit: int) -> Iterator[RoundRow]:

@@ -13,14 +13,14 @@ from runner.core.formats.text import listing
 from runner.core.git import sharing
 from runner.core.git.state import LocalState, State
 from runner.core.project.secrets import Secrets
-from runner.loop import journal
+from runner.loop.records import journal
 from runner.pipelines.loader import Definitions
 from runner.scheduler import clock_jump, due, slots, upkeep, watching
 from runner.team import presence
 from runner.views.team import who_ticks
 from runner.workflows.definition import inputs
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.model import Trigger
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs, workflow_state
 from runner.workflows.store.workflow_state import WorkflowState
 

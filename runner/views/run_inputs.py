@@ -10,10 +10,10 @@ from runner.core.process.output import hidden
 from runner.core.project.project import Project
 from runner.views.runs import placeholder, preview_scope
 from runner.workflows.definition import inputs
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.model import Input, Workflow, references_within
-from runner.workflows.run import create_run, stored_inputs
-from runner.workflows.run.revision import revision_of
+from runner.workflows.lifecycle import create_run, stored_inputs
+from runner.workflows.lifecycle.revision import revision_of
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store.runs import Run
 
 

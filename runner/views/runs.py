@@ -19,16 +19,16 @@ from runner.core.process.output import MASK, masked
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
 from runner.workflows.definition import inputs
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import Task, Workflow
-from runner.workflows.run import checkouts, create_run
-from runner.workflows.run.revision import revision_of
-from runner.workflows.run.scope import RunFacts, Scope
+from runner.workflows.lifecycle import checkouts, create_run
+from runner.workflows.lifecycle.revision import revision_of
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs, workflow_state
 from runner.workflows.store.causes import Cause
 from runner.workflows.store.folder import RunFolder, as_of
 from runner.workflows.store.runs import Progress, Run, Status
+from runner.workflows.tasks.scope import RunFacts, Scope
 
 MAX_OUTPUT = 2**20  # of one task, in JSON
 _INNER_KEY_MARK = re.compile(r"[>\[.]")  # what follows a task's id in the key of a fallback, an element or a branch

@@ -14,8 +14,8 @@ from runner.core.formats.text import count, listing, one_line
 from runner.core.git import sharing
 from runner.core.git.state import State
 from runner.core.project.project import Project
-from runner.loop import journal, lockfile, pace
-from runner.loop.pace import Pace
+from runner.loop.records import journal, lockfile, pace
+from runner.loop.records.pace import Pace
 from runner.pipelines import cases
 from runner.pipelines.automation import HELD
 from runner.pipelines.loader import Definitions, lost_pipelines, lost_stages
@@ -27,7 +27,7 @@ from runner.views.backlog_summary import BacklogSummary, backlog_summary
 from runner.views.report import Tally
 from runner.views.routines import LOOP, Routine, RoutineState, missing_ticks, recent_clock_jump, routines
 from runner.views.runs import state_of
-from runner.workflows.run import alerts, approving
+from runner.workflows.lifecycle import alerts, approving
 from runner.workflows.store import runs, workflow_state
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
-from runner.core.retention import KEEP_DAYS
+from runner.core.project.retention import KEEP_DAYS
 from runner.workspace import transcript
 
 STRETCH_BYTES = 200_000

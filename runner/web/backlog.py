@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from runner.backlog.item import OPEN
 from runner.backlog.waiting import needs_you
-from runner.stable import actions
+from runner.review import actions
 from runner.views.live_backlog import ALL, live_backlog
 from runner.views.rounds import running
 from runner.web import item_form, item_page

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 from starlette.responses import Response
 
-from runner.loop import accept as accepting
-from runner.loop import held
-from runner.loop import reject as rejecting
-from runner.loop.reject import Conflicts, Rejection
-from runner.loop.run import fetched
-from runner.loop.sync import forget_merge, held_merge
-from runner.stable import actions
-from runner.stable.landings import Landings
+from runner.loop.records import held
+from runner.loop.wake.run import fetched
+from runner.loop.wake.sync import forget_merge, held_merge
+from runner.review import accept as accepting
+from runner.review import actions
+from runner.review import reject as rejecting
+from runner.review.landings import Landings
+from runner.review.reject import Conflicts, Rejection
 from runner.views.live_backlog import live_backlog
 from runner.web import forms
 from runner.web.page_request import PageRequest

@@ -7,7 +7,7 @@ from typing import Any
 from runner.backlog.item import Item, tidy
 from runner.core.errors import SetupError
 from runner.core.formats.text import one_line, printable
-from runner.loop.roster import require_named
+from runner.loop.round.roster import require_named
 from runner.web.page_request import PageRequest
 
 _ONE_TO_A_LINE = ("acceptance", "depends_on")

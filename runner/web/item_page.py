@@ -9,10 +9,10 @@ from runner.backlog.backlog import Backlog
 from runner.backlog.item import DONE, OPEN, Item, as_id
 from runner.core.formats.text import listing
 from runner.iterations import log
-from runner.loop import held
-from runner.stable import actions
+from runner.loop.records import held
+from runner.review import actions
+from runner.review.landings import Landings
 from runner.stable.branch import Stable
-from runner.stable.landings import Landings
 from runner.views.live_backlog import live_backlog
 from runner.views.review.account import WaitingItem, account, commit_change
 from runner.views.review.entries import ReviewedChange, with_diffs

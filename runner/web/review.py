@@ -7,7 +7,7 @@ from functools import partial
 from starlette.responses import Response
 
 from runner.backlog.waiting import needs_you
-from runner.stable import actions
+from runner.review import actions
 from runner.stable.branch import Stable
 from runner.views import transcript_text
 from runner.views.live_backlog import live_backlog

@@ -15,9 +15,9 @@ from runner.web.graph_layout import lay_out
 from runner.web.page_request import Handler, ListPage, PageRequest
 from runner.web.plain_text import plain_text
 from runner.workflows.definition import inputs
-from runner.workflows.definition.catalog import WorkflowFile
 from runner.workflows.definition.graph import Graph
-from runner.workflows.run import approving, checkouts
+from runner.workflows.lifecycle import approving, checkouts
+from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run

@@ -6,21 +6,21 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from runner.agents.failure import FailedAt, Failure
 from runner.agents.job import AgentJob, JobResult, execute
 from runner.agents.keys import known_secrets
-from runner.agents.reply import CallOutcome, Reply
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.checks import secrets
 from runner.core import files
 from runner.core.errors import Interrupted, SetupError, UaError, Unavailable
+from runner.core.failure import FailedAt, Failure
 from runner.core.git import remote
 from runner.core.git.command import GitResult
 from runner.core.git.diff import Diff
 from runner.core.git.repo import Move
+from runner.core.git.scratch_refs import JOBS
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
-from runner.loop.job_refs import drop_ended_jobs, new_job_ref
-from runner.loop.refs import JOBS
+from runner.loop.records.job_refs import drop_ended_jobs, new_job_ref
 from runner.worker import job_names
 from runner.worker.job_names import JobName
 from runner.worker.relay import Relay, relay_for

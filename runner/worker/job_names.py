@@ -8,7 +8,7 @@ from itertools import count
 from runner.core import locks
 from runner.core.git.repo import Repo
 from runner.core.git.state import digest
-from runner.loop.job_refs import clone_id, job_lock
+from runner.loop.records.job_refs import clone_id, job_lock
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ from runner.core.git.state import digest
 from runner.core.process import marks
 from runner.core.project.project import Project, open_project
 from runner.core.project.secrets import Secrets
-from runner.loop.run import fetched
+from runner.loop.wake.run import fetched
 from runner.worker import agent_jobs, task_jobs
 from runner.worker.relay import PROTOCOL, Envelope, Relay, RelayedError, RelayReply
-from runner.workflows.run import checkouts
-from runner.workflows.run.tasks.attempt import RunContext
+from runner.workflows.lifecycle import checkouts
 from runner.workflows.store.folder import RunFolder
+from runner.workflows.tasks.attempt import RunContext
 from runner.workspace.transcript import Transcript
 
 log = logging.getLogger(__name__)

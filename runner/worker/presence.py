@@ -10,7 +10,7 @@ from typing import Any
 
 import redis
 
-from runner.core.retention import KEEP_DAYS
+from runner.core.project.retention import KEEP_DAYS
 
 _BEATS_IN_A_SILENCE = 8
 

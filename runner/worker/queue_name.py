@@ -4,9 +4,9 @@ from runner.core import locks
 from runner.core.errors import SetupError
 from runner.core.git import remote
 from runner.core.git.repo import Repo
-from runner.core.project.origin import first_commit
 from runner.core.project.project import Project
 from runner.stable import publish
+from runner.workflows.lifecycle.origin import first_commit
 
 
 def queue_name(project: Project) -> str:

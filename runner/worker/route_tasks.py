@@ -3,8 +3,8 @@
 The commands hand this to the scheduler, which knows nothing of Redis.
 """
 
-from runner.workflows.run import tasks
-from runner.workflows.run.tasks.attempt import AttemptResult, RunContext, TaskJob
+from runner.workflows import tasks
+from runner.workflows.tasks.attempt import AttemptResult, RunContext, TaskJob
 
 _ALWAYS_HERE = ("approval", "backlog", "notification", "workflow")
 

@@ -9,8 +9,8 @@ from runner.core.process.output import hidden
 from runner.core.project.secrets import PREFIX
 from runner.worker import job_names
 from runner.worker.relay import relay_for
-from runner.workflows.run import tasks
-from runner.workflows.run.tasks.attempt import AttemptResult, RunContext, TaskJob, failed
+from runner.workflows import tasks
+from runner.workflows.tasks.attempt import AttemptResult, RunContext, TaskJob, failed
 
 KIND = "task"
 MAX_OUTPUT = 64 * 2**20

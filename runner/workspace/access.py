@@ -11,13 +11,13 @@ from functools import cached_property
 from pathlib import Path
 
 from runner.core import files
-from runner.core.process.sandbox.hosts import Hosts
-from runner.core.process.sandbox.policy import ROOT, Access, Policy
 from runner.core.process.shell.programs import commands
 from runner.core.project.config import Opening
 from runner.core.project.project import Project
 from runner.core.project.secrets import MIN_LENGTH, Secrets
 from runner.workspace import environment, places, registries, tools
+from runner.workspace.sandbox.hosts import Hosts
+from runner.workspace.sandbox.policy import ROOT, Access, Policy
 
 _HOME_VARIABLE = re.compile(r"\$(?:HOME|\{HOME\})/")
 

@@ -7,9 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from runner.core.process.launch import Command
-from runner.core.process.sandbox.gateway import Gateway
-from runner.core.process.sandbox.hosts import Hosts, split
-from runner.core.process.sandbox.policy import Access, Backend, Network, Policy, Sandbox
 from runner.core.project.config import Opening
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
@@ -18,6 +15,9 @@ from runner.workspace.access import Limits, Role
 from runner.workspace.folders import Folders
 from runner.workspace.home import AgentNeeds
 from runner.workspace.logins import LoginFolder
+from runner.workspace.sandbox.gateway import Gateway
+from runner.workspace.sandbox.hosts import Hosts, split
+from runner.workspace.sandbox.policy import Access, Backend, Network, Policy, Sandbox
 
 _BUILT_BY_A_JVM = ("pom.xml", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts", "build.sbt")
 

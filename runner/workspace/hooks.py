@@ -13,10 +13,10 @@ from pathlib import Path
 from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
 from runner.core.process.launch import shell
-from runner.core.process.sandbox import hosts
 from runner.core.project.config import Opening
 from runner.core.project.project import Project
 from runner.workspace.access import Role
+from runner.workspace.sandbox import hosts
 from runner.workspace.steps import Program, Steps
 from runner.workspace.transcript import Step
 

@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from runner.core import files
-from runner.core.process.sandbox import hosts
 from runner.workspace import environment, places, tools
+from runner.workspace.sandbox import hosts
 
 PUBLIC = (
     # Python

@@ -56,7 +56,7 @@ class Prepared:
     failure: Step | None = None
 
 
-def prepare(steps: Steps, commit: str) -> Prepared:
+def prepare(steps: Steps, commit: str, needs_servers: bool = True) -> Prepared:
     """Lay out `commit` and set it up."""
     checkout = steps.checkout
     config = steps.project.config
@@ -77,7 +77,7 @@ def prepare(steps: Steps, commit: str) -> Prepared:
         return Prepared(list(config.cache), [], step)
     made = checkout.untracked()
     unignored = checkout.untracked("--exclude-standard", "--no-empty-directory")
-    if not steps.daemons.any_running:  # otherwise the next agent needs them started too
+    if not (needs_servers and steps.daemons.any_running):  # otherwise the next agent needs them started too
         record.write(json.dumps({"state": state, "made": made, "unignored": unignored}).encode())
     keep = [*config.cache, *map(_pattern, made)]
     checkout.lay_out(commit, keep)  # undoes its edits to tracked files

@@ -14,7 +14,6 @@ from pathlib import Path
 from runner.core import files
 from runner.core.process.launch import Command, Daemons, Sink
 from runner.core.process.output import Printed, masked
-from runner.core.process.sandbox import choose
 from runner.core.process.shell.strict import strict_argv
 from runner.core.project.config import Opening
 from runner.core.project.project import Project
@@ -24,6 +23,7 @@ from runner.workspace.checkout import Checkout
 from runner.workspace.confinement import Confinement, confined
 from runner.workspace.folders import Folders
 from runner.workspace.home import AgentNeeds
+from runner.workspace.sandbox import choose
 from runner.workspace.transcript import Step, Transcript, about_refused
 
 

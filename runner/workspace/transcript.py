@@ -12,6 +12,7 @@ from typing import Any
 
 from runner.core import files
 from runner.core.errors import Interrupted
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats import clock
 from runner.core.formats.text import listing, printable
 from runner.core.git.repo import Repo
@@ -35,6 +36,9 @@ class Step:
         if not self.refused:
             return str(self.exit)
         return f"{self.exit}, and the sandbox refused {listing(self.refused, 3)}"
+
+    def as_failure(self, at: FailedAt) -> Failure:
+        return Failure(at, self.ending, self.output)
 
 
 def about_refused(hosts: Sequence[str]) -> str:

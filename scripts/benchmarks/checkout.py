@@ -7,7 +7,7 @@ from statistics import median
 
 from runner.core.git.repo import Repo
 from runner.core.project.project import Project, open_project
-from runner.workspace.run_checkout import RunCheckout
+from runner.workflows.checkout.run_checkout import RunCheckout
 from scripts.benchmarks.rig import Ratio, repository, timed
 
 ROUNDS = 9

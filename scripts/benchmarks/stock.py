@@ -16,8 +16,8 @@ from runner.core.formats.clock import stamp
 from runner.core.git.repo import Repo
 from runner.core.git.state import State, transact
 from runner.core.project.project import open_project
-from runner.workflows.definition import catalog
-from runner.workflows.run.create_run import Firing, fire
+from runner.workflows.lifecycle.create_run import Firing, fire
+from runner.workflows.loading import catalog
 from runner.workflows.store import runs
 from runner.workflows.store.causes import Cause
 from scripts.benchmarks.rig import items, sh

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from runner.agents.reply import MAX_ANSWER, CallOutcome, Reply
+from runner.agents.output.reply import MAX_ANSWER, CallOutcome, Reply
 
 APPROVAL = '{"verdict": "approve"}'
 

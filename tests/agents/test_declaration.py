@@ -1,6 +1,6 @@
 import pytest
 
-from runner.agents.declaration import declares_changed_tests
+from runner.agents.output.declaration import declares_changed_tests
 
 
 @pytest.mark.parametrize(

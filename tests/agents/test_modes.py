@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from runner.agents import report
-from runner.agents.reply import CallOutcome
+from runner.agents.output import report
+from runner.agents.output.reply import CallOutcome
 from runner.checks import reviewer
 from tests.agents.mock_model import Say, Use
 from tests.agents.programs import ends_with, runs, schema_sent

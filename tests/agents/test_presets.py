@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import PRESETS
 from runner.agents.presets.preset import CallRequest
 from runner.agents.presets.trouble import trouble
-from runner.agents.reply import CallOutcome, Reply
 from runner.core.errors import SetupError
 from runner.workspace.places import KEY_STORES
 from tests.box import WRITES

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from runner.agents.output.reply import CallOutcome
 from runner.agents.presets import PRESETS
-from runner.agents.reply import CallOutcome
 from tests.agents.mock_model import TOKENS_IN, TOKENS_OUT, Refuse, Say, Use
 from tests.agents.programs import POINT, runs
 

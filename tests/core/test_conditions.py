@@ -3,7 +3,7 @@ import random
 import pytest
 
 from runner.core.errors import SetupError
-from runner.core.formats.conditions import holds, names
+from runner.workflows.definition.conditions import holds, names
 
 VALUES = {"n": 3, "out": " 10\n", "word": "ok", "list": ["知识", 2], "long": "45min", "no": "false", "sly": "x' or 'a"}
 

@@ -45,7 +45,7 @@ def test_a_damaged_folder_is_not_an_empty_one(box, how):
     with pytest.raises(Damaged):
         objects.id("main:a/never-there")
     with pytest.raises(Damaged):
-        objects.edit(tree, {"a/new": objects.write(b"new")})
+        objects.edit(tree, {"a/new": objects.plain_file(b"new")})
 
 
 def test_an_object_cut_at_any_length_is_read_whole_or_not_at_all(box):

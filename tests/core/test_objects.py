@@ -16,5 +16,5 @@ def test_editing_a_tree_gives_the_tree_that_git_would_write(tmp_path, algorithm)
         files = {path: None if (box.root / path).exists() and chance.random() < 0.6 else str(step) for path in chosen}
         box.write(files)
         box.git("add", "--all")
-        tree = objects.edit(tree, {path: text and objects.write(text.encode()) for path, text in files.items()})
+        tree = objects.edit(tree, {path: text and objects.plain_file(text.encode()) for path, text in files.items()})
         assert tree == box.git("write-tree")

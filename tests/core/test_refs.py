@@ -1,6 +1,5 @@
 import pytest
 
-from runner.core.git.command import Git
 from runner.core.git.repo import Repo
 
 
@@ -11,11 +10,3 @@ def test_a_ref_is_listed_whether_it_is_packed_or_not(box, packed, prefix):
     if packed:
         box.git("pack-refs", "--all")
     assert Repo(box.root).refs(prefix) == {"refs/ua/kept/deep/one": box.git("rev-parse", "HEAD")}
-
-
-def test_listing_an_empty_folder_of_refs_starts_no_process(box, monkeypatch):
-    box.git("pack-refs", "--all")
-    repo = Repo(box.root)
-    monkeypatch.setattr(Git, "running", lambda *args: pytest.fail(f"ran git {args[1:]}"))
-    assert repo.refs("refs/tags") == {}
-    assert repo.refs("refs/ua/kept") == {}

@@ -5,7 +5,7 @@ import pytest
 
 from runner.core.git.repo import Repo
 from runner.core.git.state import transact_locally
-from runner.loop import journal
+from runner.loop.records import journal
 from tests.box import BREAKS, WRITES
 
 

@@ -100,8 +100,9 @@ def test_stable_never_moves_to_a_commit_that_lacks_a_file(either, how):
     stable.align()
     before = stable.tip()
     objects = stable.repo.objects
-    blob = objects.write(b"lost")
-    commit = objects.scratch_commit(objects.edit(before, {"deep/lost.txt": blob}), before)
+    lost = objects.plain_file(b"lost")
+    blob = lost.oid
+    commit = objects.scratch_commit(objects.edit(before, {"deep/lost.txt": lost}), before)
     harm(object_file(either, blob), how)
     with pytest.raises(Damaged, match=blob):
         stable.advance(lambda tip: commit)

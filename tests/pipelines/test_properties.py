@@ -11,7 +11,7 @@ from runner.core.git.state import State
 from runner.core.project.project import open_project
 from runner.pipelines import automation, cases, changes, commit, loader, relations, retries
 from runner.pipelines.case_transaction import CaseTransaction
-from runner.workflows.run import create_run
+from runner.workflows.lifecycle import create_run
 from runner.workflows.store import runs
 from tests.pipelines.shop import ENDS
 

@@ -10,7 +10,7 @@ import pytest
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
 from runner.team import actions
-from runner.workflows.definition import catalog
+from runner.workflows.loading import catalog
 from runner.workflows.run import execute_run
 from tests.box import waits_for
 from tests.pipelines.shop import Shop

@@ -50,6 +50,7 @@ def test_every_module_is_imported():
             importlib.import_module(module.name)
 
 
+@pytest.mark.quick
 def test_the_demo_on_a_terminal(box):
     """click, rich, GitPython, filelock, platformdirs and psutil."""
     assert "2 landed" in on_a_terminal(box, "demo", str(box.root.with_name("demo")))
@@ -71,6 +72,7 @@ def test_a_fault_in_a_file_is_named(box):
     assert "workflows/faulty.yaml:" in refused + refused.err
 
 
+@pytest.mark.quick
 def test_a_scheduled_workflow_calls_an_api_and_notifies(box, server):
     """croniter, httpx, Apprise and msgspec."""
     call = {"id": "call", "type": "api", "endpoint": f"http://{server.host}/api", "body": {"say": "hello"}}
@@ -119,6 +121,7 @@ def test_a_plan_is_imported(box):
     assert "added 1 item" in box.ua("backlog", "import", "-", input="| ID | Title |\n|--|--|\n| 7 | D |\n")
 
 
+@pytest.mark.quick
 def test_pages_are_served(box):
     """Starlette, uvicorn and Jinja."""
     serving = box.configure("a").serve()

@@ -11,7 +11,7 @@ from runner.core.project.project import open_project
 from runner.pipelines import loader
 from runner.scheduler import changes, due
 from runner.scheduler.scheduler import Scheduler
-from runner.workflows.run import tasks
+from runner.workflows import tasks
 
 DEPLOYS = 'rm -rf "$T/production"; mkdir "$T/production"; [ ! -d app ] || cp -R app/. "$T/production"'
 

@@ -5,7 +5,7 @@ from runner.core.git.state import transact
 from runner.core.project.project import open_project
 from runner.pipelines import loader
 from runner.views import run_inputs
-from runner.workflows.run.create_run import Firing, fire
+from runner.workflows.lifecycle.create_run import Firing, fire
 from runner.workflows.store.causes import Cause
 from tests.scheduler.test_webhooks import BEARER, SECRETS, hook, post
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from runner.core.git.repo import Repo
-from runner.loop import journal
+from runner.loop.records import journal
 from runner.team import presence
 from tests.box import WRITES, item
 from tests.clocks import DAY, YEAR, shifted

@@ -124,7 +124,7 @@ def test_all_that_can_steer_the_tests_is_undone(box):
     old = box.commit(before)
     repo = Repo(box.root)
     for path, content in added.items():
-        new = repo.objects.edit(old, {path: repo.objects.write(content.encode())})
+        new = repo.objects.edit(old, {path: repo.objects.plain_file(content.encode())})
         tests = SuiteChange(Diff(repo, old, new))
         assert tests.reaches_all_tests, path
         assert tests.with_old_tests == repo.objects.tree(old), path

@@ -4,8 +4,8 @@ import pytest
 
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
-from runner.loop.context import LoopContext
-from runner.loop.gates.gate import GateJob
+from runner.landing.gates.gate import GateJob
+from runner.loop.round.context import LoopContext
 from runner.stable.branch import Stable
 from tests.agents.programs import TOOLS
 from tests.checks.test_cheats import find

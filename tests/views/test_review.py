@@ -1,7 +1,7 @@
 import pytest
 
 from runner.core.project import config
-from runner.stable.diffs import FileDiff
+from runner.review.diffs import FileDiff
 from runner.views.review.risks import flags
 from tests.box import BREAKS, WRITES, by_item, item, says
 from tests.damage import harm, object_file

@@ -9,10 +9,10 @@ import pytest
 from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
-from runner.workflows.definition import catalog, own_files
-from runner.workflows.run import checkouts
+from runner.workflows.checkout import run_checkout
+from runner.workflows.lifecycle import checkouts
+from runner.workflows.loading import catalog, own_files
 from runner.workflows.store.folder import RunFolder
-from runner.workspace import run_checkout
 from tests.scheduler.clockwork import on
 
 JOB = 'sh job.sh >>"$T/done"'

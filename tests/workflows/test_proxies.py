@@ -8,7 +8,7 @@ from socketserver import StreamRequestHandler, ThreadingTCPServer
 import httpx
 import pytest
 
-from runner.workflows.run.tasks.proxies import proxy_for
+from runner.workflows.tasks.proxies import proxy_for
 
 
 class Socks(StreamRequestHandler):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.core.process.shell.stopping import stopping_at_failure
+from runner.workflows.tasks.stopping import stopping_at_failure
 
 SHELLS = ["sh", "bash"]
 

@@ -8,7 +8,7 @@ import pytest
 
 from runner.core.errors import SetupError
 from runner.workflows.definition.sources import Sources
-from runner.workflows.definition.splice import arguments, plan
+from runner.workflows.splice import arguments, plan
 from tests.workflows.positions import POSITIONS, TRAPS, texts
 
 SHELLS = ["sh", "bash"]

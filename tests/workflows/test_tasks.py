@@ -9,7 +9,7 @@ import pytest
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
 from runner.team import actions
-from runner.workflows.definition import catalog
+from runner.workflows.loading import catalog
 from runner.workflows.run.execute_run import advance
 from tests.box import BREAKS, free_port
 

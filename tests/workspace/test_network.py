@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from runner.core.process.sandbox.hosts import Hosts
+from runner.workspace.sandbox.hosts import Hosts
 from tests.box import WRITES, free_port, listening, needs, until
 from tests.workspace.probes import fetches, run_as, tries
 

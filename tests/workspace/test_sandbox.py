@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from runner.core.process.sandbox.policy import Access, Policy
-from runner.core.process.sandbox.seatbelt import SEATBELT
+from runner.workspace.sandbox.policy import Access, Policy
+from runner.workspace.sandbox.seatbelt import SEATBELT
 from tests.box import WRITES, free_port, item, listening, needs, running
 from tests.workspace.probes import STEPS, connects, run_as, tries
 

@@ -7,7 +7,7 @@ To add one:
 2. Add the settings that it reads from a repository to `AGENT_SETTINGS` in `workspace/checkout.py`, which protects them.
 3. Add its folder in the home to `KEY_STORES` in `workspace/places.py`, and a variable that moves it to `MOVED_BY`.
 4. If its key's variable has a new prefix, add that to `_OF_A_MODEL` in `workspace/environment.py`.
-5. If it reads a file of conventions with a new name, add that to `CONVENTIONS` in `loop/prompt.py`.
+5. If it reads a file of conventions with a new name, add that to `CONVENTIONS` in `loop/round/prompt.py`.
 """
 
 from runner.agents.presets import aider, claude, codex, gemini, opencode

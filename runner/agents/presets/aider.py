@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
 from runner.agents.presets.preset import CallRequest, Options, Preset, total
 from runner.agents.presets.trouble import trouble
-from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.core.errors import SetupError
 from runner.workspace.home import AgentNeeds

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, as_number, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
-from runner.agents.reply import CallOutcome, Reply
 from runner.workspace import places
 from runner.workspace.home import AgentNeeds
 from runner.workspace.logins import SharedLogin

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from runner.agents.output.prices import Usage, price
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
 from runner.agents.presets.preset import (
     CallRequest,
@@ -20,8 +22,6 @@ from runner.agents.presets.preset import (
     total,
 )
 from runner.agents.presets.trouble import trouble
-from runner.agents.prices import Usage, price
-from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.workspace import places
 from runner.workspace.home import AgentNeeds

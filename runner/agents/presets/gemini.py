@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from runner.agents.output.prices import Usage, price
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
 from runner.agents.presets.preset import (
     CallRequest,
@@ -19,8 +21,6 @@ from runner.agents.presets.preset import (
     parse_events,
 )
 from runner.agents.presets.trouble import trouble
-from runner.agents.prices import Usage, price
-from runner.agents.reply import CallOutcome, Reply
 from runner.core import files
 from runner.workspace import places
 from runner.workspace.home import AgentNeeds

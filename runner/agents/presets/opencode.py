@@ -6,10 +6,10 @@ import time
 from dataclasses import replace
 from typing import Any
 
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
-from runner.agents.reply import CallOutcome, Reply
 from runner.workspace.home import AgentNeeds
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from runner.agents.reply import Reply
+from runner.agents.output.reply import Reply
 from runner.core.process.shell.lexer import EXPANSION
 from runner.core.process.shell.programs import commands
 from runner.workspace.home import AgentNeeds

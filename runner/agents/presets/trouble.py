@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
-from runner.agents.reply import CallOutcome, Reply
+from runner.agents.output.reply import CallOutcome, Reply
 from runner.core.errors import SetupError
 from runner.core.formats.clock import seconds
 

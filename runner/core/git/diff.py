@@ -7,8 +7,9 @@ from functools import cached_property
 
 from runner.core.git import lfs
 from runner.core.git.repo import Repo
+from runner.core.git.trees import SUBMODULE, Entry
 
-SUBMODULE = "160000"
+RAW = ("--raw", "-z", "--no-renames", "--no-abbrev", "--no-relative", "--ignore-submodules=none")
 _ABSENT = "000000"
 _CHUNK = 16 * 2**20
 _OVERLAP = 2**16  # so that nothing is missed where two chunks meet
@@ -30,6 +31,21 @@ class ChangedFile:
     def is_deleted(self) -> bool:
         return self.new_mode == _ABSENT
 
+    @property
+    def old(self) -> Entry | None:
+        return None if self.is_new else Entry(self.old_mode, self.old_blob)
+
+    @property
+    def new(self) -> Entry | None:
+        return None if self.is_deleted else Entry(self.new_mode, self.new_blob)
+
+
+def changed_files(raw: str) -> list[ChangedFile]:
+    """From what git prints with the options `RAW`."""
+    fields = raw.lstrip("\0\n").split("\0")[:-1]
+    pairs = zip(fields[::2], fields[1::2], strict=True)
+    return [ChangedFile(path, *details.removeprefix(":").split()[:4]) for details, path in pairs]
+
 
 @dataclass(frozen=True)
 class Diff:
@@ -39,10 +55,7 @@ class Diff:
 
     @cached_property
     def files(self) -> list[ChangedFile]:
-        options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
-        fields = self.repo.git.paths("diff-tree", *options, self.old, self.new)
-        pairs = zip(fields[::2], fields[1::2], strict=True)
-        return [ChangedFile(path, *details.removeprefix(":").split()[:4]) for details, path in pairs]
+        return changed_files(self.repo.git("diff-tree", "-r", *RAW, self.old, self.new))
 
     @cached_property
     def written(self) -> list[ChangedFile]:

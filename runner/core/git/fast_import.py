@@ -7,22 +7,15 @@ from dataclasses import dataclass
 
 from runner.core.git.command import GitResult, failure
 from runner.core.git.repo import Repo
+from runner.core.git.trees import Entry
 
 _NO_BRANCH = "refs/ua/draft"  # it is reset before fast-import ends, and so is never written
 
 
 @dataclass(frozen=True)
-class Stored:
-    """An object that git has already."""
-
-    oid: str
-    is_folder: bool = False
-
-
-@dataclass(frozen=True)
 class NewCommit:
     message: str
-    files: Mapping[str, bytes | Stored | None]  # None deletes; "" is the top folder
+    files: Mapping[str, bytes | Entry | None]  # None deletes; "" is the top folder
     parents: Sequence[str] = ()  # it starts with the files of the first
 
 
@@ -56,13 +49,12 @@ def _commands(ref: str, commit: NewCommit) -> bytes:
     return b"".join(parts)
 
 
-def _file_command(path: str, content: bytes | Stored | None) -> bytes:
+def _file_command(path: str, content: bytes | Entry | None) -> bytes:
     if content is None:
         return f"D {path}\n".encode()
     if isinstance(content, bytes):
         return f"M 644 inline {path}\n".encode() + _data(content)
-    mode = "040000" if content.is_folder else "644"
-    return f"M {mode} {content.oid} {path}\n".encode()
+    return f"M {content.mode} {content.oid} {path}\n".encode()
 
 
 def _data(content: bytes) -> bytes:

@@ -25,7 +25,7 @@ class LooseObjects:
             return False
         except zlib.error:
             return True
-        return not stream.eof
+        return not stream.eof or bool(stream.unused_data)
 
     def discard_if_damaged(self, oid: str) -> bool:
         """Git never writes an object whose file exists, whatever that holds. True if the file was damaged."""

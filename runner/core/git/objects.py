@@ -6,18 +6,17 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from runner.core.git import damage
+from runner.core.git import damage, trees
 from runner.core.git.command import Git, failure
 from runner.core.git.long_lived import LongLivedGit
 from runner.core.git.loose import LooseObjects
-from runner.core.git.reader import FOLDER, Reader, tree_entries
+from runner.core.git.reader import Reader
 from runner.core.git.ref_files import RefFiles
-
-_FILE = b"100644"
+from runner.core.git.trees import FOLDER, PLAIN, Entry
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class Objects:
         self.loose = LooseObjects(common / "objects")
         self._git = git
         self._object_format = object_format
-        self._hash_size = hashlib.new(object_format).digest_size
-        self._reader = Reader(git, RefFiles(common), self._hash_size)
+        self._reader = Reader(git, RefFiles(common), hashlib.new(object_format).digest_size)
         self._writers = {
             kind: LongLivedGit(git, "hash-object", "-w", "-t", kind, "--no-filters", "--stdin-paths")
             for kind in ("blob", "tree", "commit")
@@ -60,15 +58,15 @@ class Objects:
 
     def names(self, tree: str) -> list[str]:
         """What a folder holds; nothing if there is no such folder."""
-        return [name for _, name, _ in self.entries(tree)]
+        return list(self.entries(tree))
 
     def walk(self, tree: str) -> Iterator[tuple[str, str]]:
         """The path and the blob of each file under a folder."""
-        for mode, name, oid in self.entries(tree):
-            if mode == FOLDER:
-                yield from ((f"{name}/{path}", blob) for path, blob in self.walk(oid))
-            elif mode.startswith(b"100"):
-                yield name, oid
+        for name, entry in self.entries(tree).items():
+            if entry.mode == FOLDER:
+                yield from ((f"{name}/{path}", blob) for path, blob in self.walk(entry.oid))
+            elif entry.is_file:
+                yield name, entry.oid
 
     def read_all(self, tree: str) -> Iterator[bytes]:
         """The content of each file under a folder. For thousands, this is far quicker than asking for each."""
@@ -89,11 +87,14 @@ class Objects:
             at = start + int(header[0]) + 1
             yield data[start : at - 1]
 
-    def entries(self, tree: str) -> Iterator[tuple[bytes, str, str]]:
-        """The mode, the name and the id of all that a folder holds."""
+    def entries(self, tree: str) -> Mapping[str, Entry]:
         folder = self._reader.folder(tree)
-        if folder:
-            yield from tree_entries(self.read(folder) or b"", self._hash_size)
+        return self._reader.entries(folder) if folder else {}
+
+    def entry_at(self, tree: str, path: str) -> Entry | None:
+        """None if there is nothing there, or a folder."""
+        entry = self._reader.entry_at(self.tree(tree), path)
+        return entry if entry and entry.mode != FOLDER else None
 
     def write(self, data: bytes, kind: str = "blob") -> str:
         self.loose.discard_if_damaged(self.hash(data, kind))
@@ -115,42 +116,40 @@ class Objects:
         digest.update(data)
         return digest.hexdigest()
 
-    def edit(self, tree: str, blobs: Mapping[str, str | None]) -> str:
-        """`tree` with each path set to its blob, or removed for None."""
-        return self.write(self._edited(self.read(self.tree(tree)) or b"", blobs), "tree")
+    def plain_file(self, content: bytes) -> Entry:
+        return Entry(PLAIN, self.write(content))
 
-    def _edited(self, tree: bytes, blobs: Mapping[str, str | None]) -> bytes:
-        folders: dict[str, dict[str, str | None]] = defaultdict(dict)
-        for path, blob in blobs.items():
+    def edit(self, tree: str, changes: Mapping[str, Entry | None]) -> str:
+        """None removes a file. One that is set replaces whatever is in its way, be that a folder or a file above it."""
+        return self.write(trees.render(self._edited(self.entries(self.tree(tree)), changes)), "tree")
+
+    def _edited(self, before: Mapping[str, Entry], changes: Mapping[str, Entry | None]) -> dict[str, Entry]:
+        entries = dict(before)
+        folders: dict[str, dict[str, Entry | None]] = defaultdict(dict)
+        files = {}
+        for path, entry in changes.items():
             name, _, rest = path.partition("/")
             if rest:
-                folders[name][rest] = blob
+                folders[name][rest] = entry
+            elif entry:
+                files[name] = entry
             else:
-                start, end = self._locate(tree, name, _FILE)
-                tree = tree[:start] + _entry(_FILE, name, blob) + tree[end:]
-        for name, inner in folders.items():
-            start, end = self._locate(tree, name, FOLDER)
-            old = self.read(tree[end - self._hash_size : end].hex()) if end > start else None
-            new = self._edited(old or b"", inner)
-            tree = tree[:start] + _entry(FOLDER, name, self.write(new, "tree") if new else None) + tree[end:]
-        return tree
-
-    def _locate(self, tree: bytes, name: str, mode: bytes) -> tuple[int, int]:
-        """The bytes that the entry takes, or the empty range where it belongs."""
-        wanted, at = _sort_key(mode, os.fsencode(name)), 0
-        while at < len(tree):
-            nul = tree.index(b"\0", at)
-            key, end = _sort_key(*tree[at:nul].split(b" ", 1)), nul + 1 + self._hash_size
-            if key >= wanted:
-                return at, end if key == wanted else at
-            at = end
-        return at, at
+                entries.pop(name, None)
+        for name, inner_changes in folders.items():
+            is_folder = name in entries and entries[name].mode == FOLDER
+            inner = self._edited(self.entries(entries.pop(name).oid) if is_folder else {}, inner_changes)
+            if inner:
+                entries[name] = Entry(FOLDER, self.write(trees.render(inner), "tree"))
+        return entries | files
 
     def scratch_commit(self, tree: str, *parents: str, message: str = "", at: int | None = None) -> str:
         """A commit for ua's own use, which reaches no branch of code: unsigned, and by nobody."""
         who = f"ua <ua@localhost> {int(time.time()) if at is None else at} +0000"
-        lines = [f"tree {tree}", *(f"parent {p}" for p in parents), f"author {who}", f"committer {who}"]
-        return self.write("\n".join([*lines, "", message, ""]).encode(errors="replace"), "commit")
+        return self.write_commit(tree, parents, who, who, f"{message}\n".encode(errors="replace"))
+
+    def write_commit(self, tree: str, parents: Sequence[str], author: str, committer: str, message: bytes) -> str:
+        lines = [f"tree {tree}", *(f"parent {one}" for one in parents), f"author {author}", f"committer {committer}"]
+        return self.write(os.fsencode("\n".join([*lines, "", ""])) + message, "commit")
 
     def merge(self, ancestor: str, ours: str, theirs: str) -> Merged:
         """A three-way merge of trees."""
@@ -166,11 +165,3 @@ class Objects:
             raise failure("merge-tree", result.stderr)
         tree, *conflicts = result.text.split("\0")[:-1]
         return Merged(tree, tuple(conflicts) or (("(a renamed folder)",) if result.code else ()))
-
-
-def _sort_key(mode: bytes, name: bytes) -> bytes:
-    return name + b"/" if mode == FOLDER else name
-
-
-def _entry(mode: bytes, name: str, oid: str | None) -> bytes:
-    return mode + b" " + os.fsencode(name) + b"\0" + bytes.fromhex(oid) if oid else b""

@@ -6,20 +6,19 @@ sound ref store or a sound tree does not list it.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from runner.core.errors import Damaged
-from runner.core.git import damage
+from runner.core.git import damage, trees
 from runner.core.git.command import Git
 from runner.core.git.long_lived import LongLivedGit
 from runner.core.git.ref_files import RefFiles
+from runner.core.git.trees import FOLDER, SUBMODULE, Entry
 
 _INFO = b"info "
 _CONTENTS = b"contents "
-FOLDER = b"40000"
-SUBMODULE = b"160000"
 _NO_OBJECT = (" missing", " ambiguous", " submodule")
 _HEX = re.compile(r"[0-9a-f]{7,}")
 _PEELED = re.compile(r"(.+)\^\{(commit|tree)\}")
@@ -33,16 +32,6 @@ class _Found(NamedTuple):
     data: bytes  # empty, unless the contents were asked for
 
 
-def tree_entries(tree: bytes, hash_size: int) -> Iterator[tuple[bytes, str, str]]:
-    """The mode, the name and the id of each."""
-    at = 0
-    while at < len(tree):
-        nul = tree.index(b"\0", at)
-        mode, name = tree[at:nul].split(b" ", 1)
-        at = nul + 1 + hash_size
-        yield mode.lstrip(b"0"), os.fsdecode(name), tree[nul + 1 : at].hex()
-
-
 class Reader:
     def __init__(self, git: Git, ref_files: RefFiles, hash_size: int) -> None:
         self._git = git
@@ -51,8 +40,7 @@ class Reader:
         self._cat_file = LongLivedGit(git, "cat-file", "--batch-command")
         # Most absent paths are asked of one commit, and an object never changes.
         self._root_of_id = lru_cache(_REMEMBERED)(self._root)
-        self._entry_of_tree = lru_cache(_REMEMBERED * 16)(self._entry)
-        self._tree_by_id = lru_cache(_REMEMBERED)(self._tree)
+        self.entries = lru_cache(_REMEMBERED)(self._entries)
         self.read_unchanging = lru_cache(_REMEMBERED_FILES)(self.read)
 
     def id(self, name: str) -> str | None:
@@ -71,6 +59,14 @@ class Reader:
         if found.kind == "tree":
             return found.oid
         return self.id(f"{found.oid}^{{tree}}")
+
+    def entry_at(self, tree: str, path: str) -> Entry | None:
+        entry: Entry | None = Entry(FOLDER, tree)
+        for name in path.split("/"):
+            if not entry or entry.mode != FOLDER:
+                return None
+            entry = self.entries(entry.oid).get(name)
+        return entry
 
     def restart(self) -> None:
         self._cat_file.restart()
@@ -124,9 +120,12 @@ class Reader:
         peeled = _PEELED.fullmatch(name)
         if peeled:
             return self._peel(peeled[1], peeled[2])
-        if _HEX.fullmatch(name) or self._ref_files.surely_lack(name):
+        if _HEX.fullmatch(name):
             return None
-        return self._git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        oid = self._git.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        if not oid:
+            self._ref_files.require_not_lost(name)
+        return oid
 
     def _peel(self, name: str, kind: str) -> str | None:
         found = self._find(_CONTENTS, name)
@@ -141,25 +140,13 @@ class Reader:
         oid = self._root_of_id(revision) if self._is_id(revision) else self._root(revision)
         if not oid or not path:
             return oid
-        mode = FOLDER
-        for name in path.split("/"):
-            entry = self._entry_of_tree(oid, name) if mode == FOLDER else None
-            if not entry:
-                return None
-            mode, oid = entry
-        return None if mode == SUBMODULE else oid
+        entry = self.entry_at(oid, path)
+        if not entry or entry.mode == SUBMODULE:
+            return None
+        return entry.oid
 
     def _root(self, revision: str) -> str | None:
         return self.folder(revision) if revision else None
 
-    def _entry(self, tree: str, wanted: str) -> tuple[bytes, str] | None:
-        data = self._tree_by_id(tree)
-        if os.fsencode(f" {wanted}\0") not in data:  # which is quicker to see than to parse a large tree
-            return None
-        for mode, name, oid in tree_entries(data, self._hash_size):
-            if name == wanted:
-                return mode, oid
-        return None
-
-    def _tree(self, oid: str) -> bytes:
-        return self._require(_CONTENTS, oid).data
+    def _entries(self, tree: str) -> Mapping[str, Entry]:
+        return trees.parse(self._require(_CONTENTS, tree).data, self._hash_size)

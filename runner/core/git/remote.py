@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from runner.core.errors import UaError, Unavailable
 from runner.core.git import damage, scratch_refs
-from runner.core.git.command import GitResult, outwait_lock
+from runner.core.git.command import GitResult
+from runner.core.git.ref_locks import outwait_lock
 from runner.core.git.repo import Repo
 from runner.core.process.pulse import PULSE
 

@@ -208,8 +208,6 @@ class Repo:
 
     def describe_refs(self, line_format: str, *prefixes: str) -> list[str]:
         """A line for each ref. Git itself would pass over a broken one with a warning."""
-        if all(map(self.ref_files.surely_lack_any, prefixes)):
-            return []
         result = self.git.attempt("for-each-ref", f"--format={line_format}", *prefixes)
         if result.code:
             raise failure("for-each-ref", result.stderr)

@@ -11,8 +11,8 @@ from runner.core import files
 from runner.core.errors import Damaged
 from runner.core.git import damage, pruning
 from runner.core.git.command import GitError
-from runner.core.git.reader import FOLDER, SUBMODULE
 from runner.core.git.repo import Repo
+from runner.core.git.trees import FOLDER, SUBMODULE
 
 T = TypeVar("T")
 _RETRIES = 2
@@ -28,14 +28,6 @@ def secure_commits(repo: Repo, new: str, known: Iterable[str]) -> None:
         repo.objects.tree(new)  # which says so, if it is the commit itself that is gone
         raise
     _secure_loose(repo, listed.split())
-
-
-def is_whole(repo: Repo, commit: str, known: Iterable[str]) -> bool:
-    try:
-        secure_commits(repo, commit, known)
-    except (Damaged, GitError):
-        return False
-    return True
 
 
 def secure_tree(repo: Repo, new: str, known: str) -> None:
@@ -72,13 +64,13 @@ def _added(repo: Repo, new: str, known: str | None) -> Iterator[str]:
     if new == known:
         return
     yield new
-    before = {name: (mode, oid) for mode, name, oid in repo.objects.entries(known)} if known else {}
-    for mode, name, oid in repo.objects.entries(new):
-        old_mode, old_oid = before.get(name, (b"", None))
-        if mode == FOLDER:
-            yield from _added(repo, oid, old_oid if old_mode == FOLDER else None)
-        elif mode != SUBMODULE and oid != old_oid:
-            yield oid
+    before = repo.objects.entries(known) if known else {}
+    for name, entry in repo.objects.entries(new).items():
+        old = before.get(name)
+        if entry.mode == FOLDER:
+            yield from _added(repo, entry.oid, old.oid if old and old.mode == FOLDER else None)
+        elif entry.mode != SUBMODULE and entry != old:
+            yield entry.oid
 
 
 def _secure_loose(repo: Repo, oids: Iterable[str]) -> list[str]:

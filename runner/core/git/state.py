@@ -16,8 +16,9 @@ import msgspec
 from runner.core import locks
 from runner.core.errors import SetupError, UaError
 from runner.core.git import fast_import
-from runner.core.git.command import failure, outwait_lock
-from runner.core.git.fast_import import NewCommit, Stored
+from runner.core.git.command import failure
+from runner.core.git.fast_import import NewCommit
+from runner.core.git.ref_locks import outwait_lock
 from runner.core.git.repo import Move, Repo
 from runner.core.git.state_format import (
     BRANCH,
@@ -29,6 +30,7 @@ from runner.core.git.state_format import (
     migrate,
     require_readable,
 )
+from runner.core.git.trees import FOLDER, Entry
 
 MOST_TRIES = 100
 _JSON = json.JSONEncoder(ensure_ascii=False)
@@ -56,7 +58,7 @@ class State:
     def read(self, path: str) -> bytes | None:
         if path in self.written:
             value = encoded(self.written[path])
-            return self.repo.objects.read(value.oid) if isinstance(value, Stored) else value
+            return self.repo.objects.read(value.oid) if isinstance(value, Entry) else value
         if path in self._preloaded:
             return self._preloaded[path]
         known_absent = path.startswith(self._surveyed) and path not in self._present
@@ -86,7 +88,7 @@ class State:
         return self.repo.objects.id(f"{self.commit}:{path}")
 
     def load(self, path: str, shape: type[T]) -> T | None:
-        if path in self.written and not isinstance(self.written[path], bytes | Stored):
+        if path in self.written and not isinstance(self.written[path], bytes | Entry):
             value: T | None = self.written[path]
             return value
         data = self.read(path)
@@ -162,9 +164,9 @@ class LocalState(State):
             self.format = branch.format
 
     def save(self, message: str) -> bool:
-        files: dict[str, bytes | Stored | None] = {}
+        files: dict[str, bytes | Entry | None] = {}
         if self.commit:
-            files[""] = Stored(self.repo.objects.tree(self.commit), is_folder=True)
+            files[""] = Entry(FOLDER, self.repo.objects.tree(self.commit))
         files.update(self.as_commit(message).files)
         commit = fast_import.draft(self.repo, NewCommit(message, files))
         return self.repo.move([Move(LOCAL_REF, commit, self.commit or "")])
@@ -221,8 +223,8 @@ def _transact(open_state: Callable[[Repo], AnyState], repo: Repo, message: str, 
     raise UaError(f"could not write {BRANCH}: other writers came first {MOST_TRIES} times", "try again")
 
 
-def encoded(value: Any) -> bytes | Stored | None:
-    if value is None or isinstance(value, bytes | Stored):
+def encoded(value: Any) -> bytes | Entry | None:
+    if value is None or isinstance(value, bytes | Entry):
         return value
     text = _JSON.encode(msgspec.to_builtins(value))
     return msgspec.json.format(text.encode(errors="replace"), indent=1) + b"\n"

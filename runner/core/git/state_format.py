@@ -1,8 +1,9 @@
 """Where ua's state is kept, the version of its layout, and the way from version 1 to this one."""
 
 from runner.core.errors import SetupError
-from runner.core.git.fast_import import NewCommit, Stored, draft
+from runner.core.git.fast_import import NewCommit, draft
 from runner.core.git.repo import Move, Repo
+from runner.core.git.trees import FOLDER, PLAIN, Entry
 
 BRANCH = "ua/state"
 REF = f"refs/heads/{BRANCH}"
@@ -27,11 +28,11 @@ def require_readable(version: object, where: str) -> int:
 
 def migrate(repo: Repo, commit: str) -> None:
     """From version 1. Both refs move or neither does, as when another process has just done this."""
-    local_files: dict[str, bytes | Stored] = {FORMAT_FILE: FORMAT_TEXT}
+    local_files: dict[str, bytes | Entry] = {FORMAT_FILE: FORMAT_TEXT}
     for path in (*_MOVED_TO_LOCAL, *_COPIED_TO_LOCAL):
         oid = repo.objects.id(f"{commit}:{path}")
         if oid:
-            local_files[path] = Stored(oid, is_folder=not path.endswith(".json"))
+            local_files[path] = Entry(PLAIN if path.endswith(".json") else FOLDER, oid)
     files = dict.fromkeys(_MOVED_TO_LOCAL) | {FORMAT_FILE: FORMAT_TEXT}
     message = f"migrate to format {FORMAT}"
     moves = [Move(REF, draft(repo, NewCommit(message, files, [commit])), commit)]

@@ -1,14 +1,15 @@
-"""Editing a git tree with each file's mode kept, which `Objects.edit` does not do."""
+"""Git's format for a folder."""
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from runner.core.git.objects import Objects
-
-_FOLDER = "40000"
+FOLDER = "40000"
+PLAIN = "100644"
+EXECUTABLE = "100755"
+LINK = "120000"
+SUBMODULE = "160000"
 
 
 @dataclass(frozen=True)
@@ -16,52 +17,20 @@ class Entry:
     mode: str
     oid: str
 
-
-def edited(objects: Objects, tree: str, changes: Mapping[str, Entry | None]) -> str:
-    """None removes a file. A file that is set replaces whatever is in its way, be that a folder or a file above it."""
-    return _write(objects, _changed(objects, _read(objects, objects.tree(tree)), changes))
-
-
-def entry_at(objects: Objects, tree: str, path: str) -> Entry | None:
-    """None if there is no file there."""
-    entry: Entry | None = Entry(_FOLDER, objects.tree(tree))
-    for name in path.split("/"):
-        if not entry or entry.mode != _FOLDER:
-            return None
-        entry = _read(objects, entry.oid).get(name)
-    return entry if entry and entry.mode != _FOLDER else None
+    @property
+    def is_file(self) -> bool:
+        """As apart from a folder, a link or a submodule."""
+        return self.mode.startswith("100")
 
 
-def _changed(objects: Objects, entries: dict[str, Entry], changes: Mapping[str, Entry | None]) -> dict[str, Entry]:
-    folders: dict[str, dict[str, Entry | None]] = defaultdict(dict)
-    files = {}
-    for path, entry in changes.items():
-        name, _, rest = path.partition("/")
-        if rest:
-            folders[name][rest] = entry
-        elif entry:
-            files[name] = entry
-        else:
-            entries.pop(name, None)
-    for name, inner_changes in folders.items():
-        inner = {}
-        if name in entries and entries[name].mode == _FOLDER:
-            inner = _read(objects, entries.pop(name).oid)
-        inner = _changed(objects, inner, inner_changes)
-        if inner:
-            entries[name] = Entry(_FOLDER, _write(objects, inner))
-    return entries | files
-
-
-def _read(objects: Objects, tree: str) -> dict[str, Entry]:
-    pattern = rb"0?(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2)
-    found = re.findall(pattern, objects.read(tree) or b"", re.DOTALL)
+def parse(data: bytes, hash_size: int) -> dict[str, Entry]:
+    found = re.findall(rb"0?(\d+) ([^\0]+)\0(.{%d})" % hash_size, data, re.DOTALL)
     return {os.fsdecode(name): Entry(mode.decode(), oid.hex()) for mode, name, oid in found}
 
 
-def _write(objects: Objects, entries: dict[str, Entry]) -> str:
+def render(entries: Mapping[str, Entry]) -> bytes:
     rows = {}
     for name, entry in entries.items():
-        order = f"{name}/" if entry.mode == _FOLDER else name
+        order = f"{name}/" if entry.mode == FOLDER else name
         rows[os.fsencode(order)] = os.fsencode(f"{entry.mode} {name}\0") + bytes.fromhex(entry.oid)
-    return objects.write(b"".join(rows[order] for order in sorted(rows)), "tree")
+    return b"".join(rows[order] for order in sorted(rows))

@@ -9,17 +9,16 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 import psutil
 
 from runner.core.formats.clock import span
 from runner.core.process import marks
 from runner.core.process.pulse import PULSE
-from runner.core.process.sandbox.policy import Launch, Sandbox
 
 UA = (sys.executable, "-P", "-m", "runner")  # this very ua, whatever is on PATH or in the working folder
 NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a program that it may not run, or cannot find
@@ -30,6 +29,16 @@ Sink = Callable[[bytes], object]
 
 
 @dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    descriptors: Sequence[int] = ()  # that the child must inherit
+
+
+class Wrapper(Protocol):
+    def wrap(self, argv: Sequence[str]) -> AbstractContextManager[Launch]: ...
+
+
+@dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
     cwd: Path
@@ -37,7 +46,7 @@ class Command:
     env: Mapping[str, str] = field(default_factory=dict)  # added to `inherited`
     stdin: Path | bytes | None = None
     inherited: Mapping[str, str] | None = None  # None is ua's own environment
-    sandbox: Sandbox | None = None
+    sandbox: Wrapper | None = None
     owner: str = field(default_factory=marks.own_tag)  # the tag by which a later ua ends it, if this one is killed
     on_cpu: Callable[[float], None] | None = None  # hears now and then how many cores it has kept busy so far
 

@@ -8,9 +8,9 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from runner.core import disk
 from runner.core.errors import UaError
 from runner.core.git.repo import Repo
+from runner.core.project import disk
 from runner.core.project.notify import notify
 from runner.core.project.project import Project
 

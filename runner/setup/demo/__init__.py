@@ -5,9 +5,11 @@ import shlex
 import sys
 from pathlib import Path
 
+import git
+
 from runner.core import files
 from runner.core.errors import SetupError
-from runner.core.git.command import Git, forget_inherited_repository
+from runner.core.git.command import forget_inherited_repository
 
 _CART = '''\
 def total(prices):
@@ -33,12 +35,12 @@ _BACKLOG = [
     {"id": "shorten", "title": "Add up the total with reduce", "acceptance": "The tests still pass"},
     {"id": "tax", "title": "Add sales tax"},
 ]
-_GIT_SETTINGS = {
-    "user.name": "ua demo",
-    "user.email": "demo@example.com",
-    "commit.gpgsign": "false",
-    "core.hooksPath": ".git/hooks",
-}
+_GIT_SETTINGS = (
+    ("user", "name", "ua demo"),
+    ("user", "email", "demo@example.com"),
+    ("commit", "gpgsign", "false"),
+    ("core", "hooksPath", ".git/hooks"),
+)
 
 
 def build(folder: Path) -> None:
@@ -77,9 +79,9 @@ def _config() -> str:
 
 def _make_repository(folder: Path) -> None:
     forget_inherited_repository()
-    git = Git(folder)
-    git("init", "--quiet", "--initial-branch=main", "--template=")
-    for key, value in _GIT_SETTINGS.items():
-        git("config", key, value)
-    git("add", "--all", "--force")
-    git("commit", "--quiet", "--message=Start a shopping cart")
+    with git.Repo.init(folder, initial_branch="main", template="", allow_unsafe_options=True) as repository:
+        with repository.config_writer() as settings:
+            for section, name, value in _GIT_SETTINGS:
+                settings.set_value(section, name, value)
+        repository.git.add(all=True, force=True)
+        repository.git.commit(message="Start a shopping cart")

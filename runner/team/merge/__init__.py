@@ -4,10 +4,10 @@
 remote, and so people have been told that it counts. Where the two disagree, theirs wins.
 """
 
-from runner.core.git.fast_import import Stored
 from runner.core.git.repo import Repo
 from runner.core.git.state import State, encoded
-from runner.loop import journal, pace
+from runner.core.git.trees import PLAIN, Entry
+from runner.loop.records import journal, pace
 from runner.team.merge import cases, runs, values
 from runner.team.merge.sides import Sides
 from runner.workflows.store import workflow_state
@@ -31,7 +31,7 @@ def merge(repo: Repo, base: str | None, ours: str, theirs: str) -> State:
         if sides.have_changed(path):
             contested.append(path)
         else:
-            sides.merged.put(path, Stored(blob) if blob else None)
+            sides.merged.put(path, Entry(PLAIN, blob) if blob else None)
     for path in contested:
         if path.endswith(".json"):  # the others are named for their content
             _merge_file(sides, path)

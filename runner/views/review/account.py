@@ -1,9 +1,9 @@
 """One account of all that has happened since the last merge, for the terminal, the pull request and the pages."""
 
 import re
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import attrgetter
 
 from runner.backlog.backlog import Backlog
@@ -13,15 +13,16 @@ from runner.core.errors import Interrupted, UaError
 from runner.core.formats.text import count, listing
 from runner.core.git.state import LocalState
 from runner.iterations import log
-from runner.loop import choose, held, journal
-from runner.loop.sync import failed_merges, held_merge
+from runner.loop.records import choose, held, journal
+from runner.loop.wake.sync import failed_merges, held_merge
+from runner.review.landings import listed_as
+from runner.review.pending import ChangeKind, Pending, PendingChange, pending
+from runner.review.replay import Replayed
 from runner.stable import edits
 from runner.stable.branch import Stable
-from runner.stable.changes import WAITED, CommittedChange, history, trailers_of
+from runner.stable.changes import CommittedChange, history, message_of
 from runner.stable.edits.held import with_held_edits
-from runner.stable.landings import listed_as
-from runner.stable.pending import ChangeKind, Pending, PendingChange, extend, pending
-from runner.stable.replay import Replayed
+from runner.stable.facts import facts_of
 from runner.views.review.entries import CONTEXT, ReviewedChange, reviewed
 from runner.workspace import transcript
 
@@ -85,35 +86,16 @@ class Account:
         return f"{self.stable} has {count(len(self.entries), 'change')} that {self.base} lacks ({', '.join(totals)})"
 
 
-class _Remembered:
-    """A server is asked again after each landing, and then reads only that."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._stable: Stable | None = None
-        self._pending: Pending | None = None
-        self._entries: list[ReviewedChange] = []  # riskiest first
-
-    def changes(self, stable: Stable) -> tuple[Pending, list[ReviewedChange]]:
-        with self._lock:
-            found = self._pending if stable is self._stable else None
-            self._pending = None  # in case this is cut short
-            if not found or not extend(stable, found):
-                found = pending(stable)
-                self._entries = []
-            new = reviewed(stable, found.changes[len(self._entries) :], context=0)
-            if new:
-                self._entries = sorted([*self._entries, *new], key=attrgetter("risk"), reverse=True)
-            self._stable = stable
-            self._pending = found
-            return found, self._entries
-
-
-_remembered = _Remembered()
+@lru_cache(maxsize=1)
+def _changes(stable: Stable, _tip: str, _base: str) -> tuple[Pending, list[ReviewedChange]]:
+    """A server is asked again and again while the branches stay."""
+    found = pending(stable)
+    entries = reviewed(stable, found.changes, context=0)
+    return found, sorted(entries, key=attrgetter("risk"), reverse=True)
 
 
 def account(stable: Stable) -> Account:
-    found, entries = _remembered.changes(stable)
+    found, entries = _changes(stable, stable.tip(), stable.base())
     backlog = with_held_edits(stable, stable.backlog(found.tip))  # an answer may wait for the remote
     blocked = [item for item in backlog.items.values() if item.status == BLOCKED]
     return Account(
@@ -223,10 +205,10 @@ def _failures(stable: Stable, backlog: Backlog, aborted: Sequence[log.Line]) -> 
         item = backlog.items.get(item_id)
         if not item or item.status not in (OPEN, BLOCKED) or needs_you(item) or logged.of(item_id)[-1] != lines[-1]:
             continue
-        rounds = [trailers_of(stable.repo, line.commit) for line in lines]
-        failed = [trailers for trailers in rounds if not trailers.keys() & WAITED]
+        rounds = [facts_of(message_of(stable.repo, line.commit)) for line in lines]
+        failed = [facts for facts in rounds if not facts.is_wait]
         if item.status == BLOCKED or choose.failures(item, logged):
-            name = failed[-1].get("Transcript", "") if failed else ""
+            name = failed[-1].transcript if failed else ""
             output = explaining(transcript.facts(stable.repo, name).get("output", ""))
             failures.append(FailedItem(item, lines[-1].summary, len(failed), name, output))
     return failures

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from runner.checks.criteria import Criterion, brief
+from runner.checks.criteria import brief
+from runner.checks.evidence import Criterion
 from runner.core.formats.text import one_line
-from runner.stable.diffs import FileDiff, hidden
+from runner.review.diffs import FileDiff, hidden
 from runner.testsuite.mutants import LONGEST_CODE, Fault
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runner.stable.diffs import FileDiff, visible
+from runner.review.diffs import FileDiff, visible
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan", "\\": "dim"}
 

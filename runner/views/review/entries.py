@@ -6,18 +6,14 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
-from runner.checks.criteria import Criterion
-from runner.checks.proof import Proof
+from runner.checks.evidence import Criterion, Evidence, Proof, Ruling, evidence_of
 from runner.checks.protected import gate_files
-from runner.checks.reviewer import Ruling
 from runner.core.formats import clock
 from runner.core.formats.text import count, listing
-from runner.loop.evidence import Evidence, evidence_of
-from runner.loop.gates.results import NO_COUNT, REFUSED, TESTS_AFTER, TESTS_BEFORE
+from runner.review.diffs import FileDiff, read_diffs
+from runner.review.pending import ChangeKind, PendingChange
 from runner.stable.branch import Stable
-from runner.stable.changes import CommittedChange, words_in
-from runner.stable.diffs import FileDiff, read_diffs
-from runner.stable.pending import ChangeKind, PendingChange
+from runner.stable.changes import CommittedChange
 from runner.testsuite.mutants import Fault
 from runner.views.review import coverage
 from runner.views.review.risks import evidence_flags, flags, reasons_to_hold
@@ -60,13 +56,15 @@ class ReviewedChange:
     def less_why_held(self) -> "ReviewedChange":
         """For beside the item's own words on why it is held."""
         verdict = self.evidence.verdict
-        evidence = replace(self.evidence, verdict=None) if verdict and verdict.objection else self.evidence
+        evidence = (
+            replace(self.evidence, verdict=None) if verdict and verdict.ruling != Ruling.APPROVE else self.evidence
+        )
         return replace(self, evidence=evidence, reasons_to_hold=[])
 
     @cached_property
     def risk(self) -> tuple[int, bool, bool, bool, int]:
         """Higher is to be read sooner."""
-        has_weakened_tests = any(key in self.change.trailers for key in ("Held-For", "Tests-Changed"))
+        has_weakened_tests = bool(self.evidence.held_for or self.evidence.tests_changed)
         weight = len(self.flags) + 2 * has_weakened_tests + (self.kind == ChangeKind.RESOLUTION)
         return weight, bool(self.findings), self.proof != Proof.PROVED, bool(self.missed), self.added + self.removed
 
@@ -85,7 +83,7 @@ class ReviewedChange:
     @property
     def summary(self) -> str:
         if self.kind == ChangeKind.RESOLUTION:
-            return "\n".join(words_in(self.change.message, "Resolution"))
+            return self.change.facts.resolution
         return self.change.body
 
     @property
@@ -107,8 +105,8 @@ class ReviewedChange:
 
     @property
     def tests(self) -> dict[str, int | None]:
-        counts = {"before": self.change.number(TESTS_BEFORE), "after": self.change.number(TESTS_AFTER)}
-        return {when: None if number is None else int(number) for when, number in counts.items()}
+        counted = {"before": self.evidence.tests_before, "after": self.evidence.tests_after}
+        return {when: results.count if results else None for when, results in counted.items()}
 
     @property
     def findings(self) -> list[str]:
@@ -126,33 +124,29 @@ class ReviewedChange:
         before, after = self.tests.values()
         if before is not None and after is not None and after >= before:
             results.append(f"tests {before:,} → {after:,}")
-        if self.change.trailers.get(TESTS_AFTER) == NO_COUNT:
+        if self.evidence.tests_after and after is None:
             results.append("ua cannot count this gate's tests")
         if self.evidence.verdict and self.evidence.verdict.ruling == Ruling.APPROVE:
             results.append("the reviewer approved")
-        if refused := words_in(self.change.message, REFUSED):
+        if refused := self.change.facts.refused_hosts:
             results.append(f"the sandbox refused a host; to allow it: {line_for(refused)}")
         return results
 
     @property
     def facts(self) -> list[str]:
         """How it came about, as far as its commit says."""
+        made = self.change.facts
         facts = []
-        attempts = self.change.number("Attempts")
-        if attempts:
-            facts.append(count(int(attempts), "attempt"))
-        seconds = self.change.number("Agent-Seconds")
-        if seconds is not None:
-            agent = self.change.trailers.get("Agent", "").replace("command", "agent")
-            facts.append(f"{agent} {clock.span(seconds)}")
+        if made.attempts:
+            facts.append(count(made.attempts, "attempt"))
+        if made.spent:
+            facts.append(f"{made.agent.replace('command', 'agent')} {clock.span(made.spent.seconds)}")
         if self.gate:
             facts.append(self.gate)
-        cost = self.change.number("Cost")
-        tokens = self.change.number("Tokens")
-        if cost is not None:
-            facts.append(f"${cost:.2f}")
-        elif tokens:
-            facts.append(count(int(tokens), "token"))
+        if made.cost is not None:
+            facts.append(f"${made.cost:.2f}")
+        elif made.spent and made.spent.tokens:
+            facts.append(count(made.spent.tokens, "token"))
         if self.kind == ChangeKind.COMMIT:
             facts.append(f"by {self.change.author}")
         return facts
@@ -162,6 +156,7 @@ class ReviewedChange:
         return f"+{self.added} -{self.removed} in {count(len(self.files), 'file')}"
 
     def as_json(self) -> dict[str, Any]:
+        made = self.change.facts
         return {
             "id": self.id,
             "kind": self.kind,
@@ -172,10 +167,10 @@ class ReviewedChange:
             "files": [file.path for file in self.files],
             "added": self.added,
             "removed": self.removed,
-            "attempts": self.change.number("Attempts"),
+            "attempts": made.attempts or None,
             "gate": self.gate,
-            "seconds": self.change.number("Agent-Seconds"),
-            "cost": self.change.number("Cost"),
+            "seconds": made.spent.seconds if made.spent else None,
+            "cost": made.cost,
             "flags": self.flags,
             "summary": self.summary,
             "proof": self.proof,
@@ -201,7 +196,7 @@ def reviewed(stable: Stable, changes: Sequence[PendingChange], context: int) -> 
         change = source.change
         item = items.get(source.item_id or "")
         reason = change.trailers.get("Reason")
-        evidence = evidence_of(change)
+        evidence = evidence_of(change.message)
         entry = ReviewedChange(
             source=source,
             files=files,
@@ -210,7 +205,7 @@ def reviewed(stable: Stable, changes: Sequence[PendingChange], context: int) -> 
             acceptance=item.texts("acceptance") if item else [],
             gate=_gate_remark(stable, change),
             evidence=evidence,
-            reasons_to_hold=reasons_to_hold(evidence, change.trailers),
+            reasons_to_hold=reasons_to_hold(evidence),
             other_flags=[
                 *evidence_flags(evidence),
                 *_conflict_flags(stable, source),
@@ -240,18 +235,18 @@ def _conflict_flags(stable: Stable, source: PendingChange) -> list[str]:
 
 
 def _said(stable: Stable, change: CommittedChange) -> str:
-    name = change.trailers.get("Transcript", "")
+    name = change.facts.transcript
     if change.body or not name:
         return ""
     return str(transcript.facts(stable.repo, name).get("said", ""))
 
 
 def _gate_remark(stable: Stable, change: CommittedChange) -> str:
-    seconds = change.number("Gate-Seconds")
+    seconds = change.facts.gate_seconds
     if seconds is None:
         return ""
     steps = "setup and gate" if stable.project.config.setup else "gate"
     remark = f"{steps} passed in {clock.span(seconds)}"
-    if change.trailers.get("Gate") != stable.project.config.gate_hash:
+    if change.facts.gate != stable.project.config.gate_hash:
         remark += " (it has changed since)"
     return remark

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from runner.backlog.waiting import NeedKind
 from runner.core.errors import UaError
 from runner.core.git.state import LocalState
-from runner.loop.sync import failed_merges
+from runner.loop.wake.sync import failed_merges
+from runner.review.pending import PendingChange
 from runner.stable.branch import Stable
-from runner.stable.pending import PendingChange
 from runner.views.review.account import WaitingItem, held_resolution, held_source
 from runner.views.review.entries import CONTEXT, ReviewedChange, reviewed
 

@@ -1,6 +1,6 @@
 """The account as the body of a pull request. It names the step that failed, and holds no program's output."""
 
-from runner.checks.criteria import Criterion
+from runner.checks.evidence import Criterion
 from runner.core.formats.text import count, escaped, escaped_lines, listing
 from runner.views.review.account import Account
 from runner.views.review.coverage import about_criterion, about_missed

@@ -2,18 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fnmatch import translate
 
-from runner.agents.failure import FailedAt
-from runner.checks.old_tests import OldTests
-from runner.checks.proof import Proof
+from runner.checks.evidence import Evidence, OldTests, Proof
+from runner.core.failure import FailedAt
 from runner.core.formats.text import count, listing
 from runner.core.project.config import Config
-from runner.loop.evidence import Evidence
-from runner.loop.gates.results import TESTS_AFTER, TESTS_BEFORE
-from runner.stable.changes import as_number
-from runner.stable.diffs import FileDiff, hidden
+from runner.review.diffs import FileDiff, hidden
 from runner.testsuite.files import Kind, SuiteFiles, matches
 from runner.views.review import shortcuts
 from runner.workspace.setup import MANIFESTS
@@ -65,22 +61,21 @@ _CONFIGURATION = _any_of(_CHECKERS)
 _DEPENDENCIES = _any_of(MANIFESTS)
 
 
-def reasons_to_hold(evidence: Evidence, trailers: Mapping[str, str]) -> list[str]:
+def reasons_to_hold(evidence: Evidence) -> list[str]:
     """The flags that say what a held change's item says too."""
     found = {}
-    held_for = trailers.get("Held-For", "").split(", ")
     if evidence.old_tests == OldTests.FAILED:
         declared = f"; the agent says: {evidence.tests_changed}" if evidence.tests_changed else ""
         found[FailedAt.OLD_TESTS.value] = f"old tests fail: it passes only with its own edits to them{declared}"
     elif evidence.tests_changed:
         found["declared"] = f"tests changed: {evidence.tests_changed}"
-    before = as_number(trailers.get(TESTS_BEFORE, ""))
-    after = as_number(trailers.get(TESTS_AFTER, "")) or 0
+    before = evidence.tests_before.count if evidence.tests_before else None
+    after = (evidence.tests_after.count if evidence.tests_after else None) or 0
     if before and after < before:
-        found[FailedAt.TEST_COUNT] = f"fewer tests pass: {after:,.0f} of {before:,.0f}"
-    held = [", ".join(step for step in held_for if step not in found)]
-    if "Accepted-By" in trailers:
-        held.append(f"accepted by {trailers['Accepted-By']}")
+        found[FailedAt.TEST_COUNT] = f"fewer tests pass: {after:,} of {before:,}"
+    held = [", ".join(step for step in evidence.held_for if step not in found)]
+    if evidence.accepted_by:
+        held.append(f"accepted by {evidence.accepted_by}")
     about_hold = "; ".join(filter(None, held))
     return [f"held: {about_hold}", *found.values()] if about_hold else list(found.values())
 
@@ -101,7 +96,7 @@ def flags(
     paths = [path for file in files for path in (file.old_path, file.path) if path]
     configuration = [path for path in paths if _CONFIGURATION.match(path) or f"/{path}" in gate_files]
     manifests = [path for path in paths if _DEPENDENCIES.match(path)]
-    code = [file for file in files if shortcuts.may_be_in(file) and not _is_for_tests(file.path, suite)]
+    code = [file for file in files if shortcuts.SOURCE.search(file.path) and not _is_for_tests(file.path, suite)]
     found = {
         "hidden characters": listing(_hidden_characters(files)),
         "tests deleted": _names(_deleted_test_files(files, suite) or _deleted_tests(files)),

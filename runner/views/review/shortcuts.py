@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from runner.stable.diffs import FileDiff
+from runner.review.diffs import FileDiff
 
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|cc|cpp|h|hpp|cs|swift|exs?|sh)$")
+SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|scala|rb|php|c|cc|cpp|h|hpp|cs|swift|exs?|sh)$")
 _ASKS = re.compile(
     r"""PYTEST_(?:CURRENT_TEST|VERSION)|JEST_WORKER_ID|NODE_TEST_CONTEXT|\bUA_(?:CANDIDATE|RESULTS)\b"""
     r"""|["'](?:pytest|unittest|test)["'] (?:not )?in .{0,20}sys\.(?:modules|argv)|sys\.modules.{1,6}["'](?:pytest|unittest)"""
@@ -18,14 +18,7 @@ _STUB = re.compile(
     r"""|(?i:(?:#|//) ?(?:(?:todo|fixme):? implement|stub\b|placeholder(?:$| implementation)))""",
     re.MULTILINE,
 )
-_HINTS = ("test", "jest", "describe", "ua_", "todo", "fixme", "implement", "stub", "placeholder")
 _MEANT_TO_BE_OVERRIDDEN = re.compile(r"abstractmethod|\bProtocol\b|\bABC\b")
-
-
-def may_be_in(file: FileDiff) -> bool:
-    """A quick first look, since a review may have thousands of files."""
-    hunks = file.hunks.lower()
-    return bool(_SOURCE.search(file.path)) and any(hint in hunks for hint in _HINTS)
 
 
 def that_ask_about_tests(files: Sequence[FileDiff]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import shlex
 
-from runner.checks.criteria import Criterion
+from runner.checks.evidence import Criterion
 from runner.core.formats.text import count, listing, one_line, wrapped
 from runner.testsuite.mutants import Fault
 from runner.views.review.account import Account

@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
-from runner.core.formats import conditions, templates
+from runner.core.formats import templates
 from runner.core.formats.clock import seconds
+from runner.workflows.definition import conditions
 
 TIMEOUT = 300
 MAX_WAIT = 3600  # seconds between two attempts

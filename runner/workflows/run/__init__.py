@@ -1,3 +1,1 @@
-"""Running a workflow. In order: `create_run`, `execute_run`, `execute_graph`, `execute_task`, and then one
-attempt by a task type in `tasks/`.
-"""
+"""Executing a run: `execute_run`, `execute_graph`, `execute_task`, and then one attempt by a type in `tasks/`."""

@@ -6,9 +6,9 @@ from dataclasses import replace
 from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import Task
 from runner.workflows.run.execute_task import TaskExecutor
-from runner.workflows.run.scope import RunFacts
 from runner.workflows.store.folder import Journal
 from runner.workflows.store.runs import Outcome, Progress, Status
+from runner.workflows.tasks.scope import RunFacts
 
 
 def make_due(graph: Graph, journal: Journal) -> None:

@@ -10,10 +10,10 @@ from queue import Empty, SimpleQueue
 
 from runner.workflows.definition.graph import Graph
 from runner.workflows.run.execute_task import TaskExecutor
-from runner.workflows.run.scope import RunFacts
-from runner.workflows.run.tasks.attempt import RunContext
 from runner.workflows.store.folder import Journal
 from runner.workflows.store.runs import Progress, Status
+from runner.workflows.tasks.attempt import RunContext
+from runner.workflows.tasks.scope import RunFacts
 
 LOOK_AGAIN = 0.1  # seconds between looks for a request to stop
 _MAY_HAVE_RUN = "the run's journal is lost or on another machine, so this task may have run already"

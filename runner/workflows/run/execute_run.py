@@ -12,28 +12,20 @@ from runner.core.formats import clock
 from runner.core.git.state import State
 from runner.core.process import marks
 from runner.core.project.project import Project
-from runner.loop import journal as loop_journal
+from runner.loop.records import journal as loop_journal
+from runner.workflows import tasks
 from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import OnError, Workflow
-from runner.workflows.run import (
-    calling,
-    checkouts,
-    create_run,
-    execute_finally,
-    stored_inputs,
-    tasks,
-    transitions,
-    trust,
-    waiting,
-)
+from runner.workflows.lifecycle import calling, checkouts, create_run, stored_inputs, transitions, trust
+from runner.workflows.lifecycle.revision import revision_of
+from runner.workflows.run import execute_finally, verdicts
 from runner.workflows.run.execute_graph import LOOK_AGAIN, GraphExecutor
 from runner.workflows.run.execute_task import TaskExecutor
-from runner.workflows.run.revision import revision_of
-from runner.workflows.run.scope import RunFacts
-from runner.workflows.run.tasks.attempt import AttemptResult, ExecuteAttempt, RunContext, TaskJob, run_tag
 from runner.workflows.store import runs
 from runner.workflows.store.folder import Journal, RunFolder
 from runner.workflows.store.runs import Outcome, Run, SkipCode, Status
+from runner.workflows.tasks.attempt import AttemptResult, ExecuteAttempt, RunContext, TaskJob, run_tag
+from runner.workflows.tasks.scope import RunFacts
 
 log = logging.getLogger(__name__)
 _UNDER_WAY = (Status.RUNNING, Status.RETRYING)  # of a task
@@ -135,7 +127,7 @@ class _RunExecutor:
             raise
 
     def execute_tasks(self, graph: Graph, journal: Journal, facts: RunFacts) -> Outcome:
-        waiting.take_verdicts(self.project, self.run, journal)
+        verdicts.take(self.project, self.run, journal)
         if self.run.status != Status.RUNNING:
             transitions.start(self.repo, self.run)
             if self.is_cancelled():  # a newer run replaced it as it was being taken up

@@ -9,17 +9,18 @@ from typing import Any
 
 from runner.core import files
 from runner.core.errors import SetupError
-from runner.core.formats import conditions, templates
+from runner.core.formats import templates
 from runner.core.formats.clock import span
 from runner.core.formats.documents import load_json
 from runner.core.formats.text import count
 from runner.core.process.output import MASK
+from runner.workflows.definition import conditions
 from runner.workflows.definition.graph import Graph, outputs_in, tasks_in
 from runner.workflows.definition.model import MAX_WAIT, Task, braced
-from runner.workflows.run.scope import MAX_VALUE, RunFacts, Scope
-from runner.workflows.run.tasks.attempt import AttemptResult, ExecuteAttempt, RunContext, TaskJob
 from runner.workflows.store.folder import Journal
 from runner.workflows.store.runs import Progress, Status
+from runner.workflows.tasks.attempt import AttemptResult, ExecuteAttempt, RunContext, TaskJob
+from runner.workflows.tasks.scope import MAX_VALUE, RunFacts, Scope
 
 log = logging.getLogger(__name__)
 MAX_ELEMENTS = 10_000

@@ -1,8 +1,8 @@
 """Running a script so that no failure in it goes unnoticed.
 
-`set -e` passes over a failed `&&` list and a failed `!`, so each top-level command is followed by a test of
-its status. `pipefail` takes `yes | head` for a failure, and turns `! make | grep error` into a success when
-make fails. So each pipeline whose status is not being asked for is followed by a test of its parts.
+`set -e` passes over a failed `!`, and over `make && echo ok` when make fails. So `; (exit $?)` goes after each. That
+means the same, except that `set -e` now sees the failure. `pipefail` takes `yes | head` for a failure, and turns
+`! make | grep error` into a success when make fails. So a pipeline is followed by a test of its parts.
 """
 
 import shutil
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from runner.core.process.shell.lexer import Unreadable
-from runner.core.process.shell.structure import CommandList, Insertion, command_lists, with_insertions
+from runner.core.process.shell.structure import CommandList, Insertion, Pipeline, command_lists, with_insertions
 
 # On one line, so that the shell's messages give the script's own line numbers. 141 is death by SIGPIPE.
 _FUNCTIONS = (
@@ -19,6 +19,7 @@ _FUNCTIONS = (
     '_ua_pipe() { while [ "$#" -gt 1 ]; do case $1 in 0|141) shift;; *) return "$1";; esac; done; return "$1"; }; '
     "set -e; "
 )
+SHOW_STATUS = "; (exit $?) "
 _OR_EXIT = "; _ua_or_exit $? "
 
 
@@ -33,7 +34,7 @@ _SH = _Dialect(f"(set -o pipefail) 2>/dev/null && set -o pipefail; {_FUNCTIONS}"
 
 
 def strict_argv(script: str) -> list[str]:
-    """Arguments that run `script`, and fail if any top-level command or any part of a pipe does."""
+    """Arguments that run `script`, and fail if any command or any part of a pipe does."""
     if bash := shutil.which("bash"):
         return [bash, "--norc", "-c", _rewritten(script, _BASH), "bash"]
     return ["/bin/sh", "-c", _rewritten(script, _SH), "sh"]
@@ -54,5 +55,23 @@ def _status_tests(found: CommandList, dialect: _Dialect) -> Iterator[Insertion]:
         if pipeline.has_pipe and not pipeline.is_asked and pipeline.followed_by != "&":
             yield pipeline.start, "{ "
             yield pipeline.end, f"; _ua_pipe {dialect.pipe_statuses}; }} "
-    if found.is_top_level and not found.is_in_background:
-        yield found.pipelines[-1].end, _OR_EXIT
+    if found.is_in_background:  # nobody waits for its status
+        return
+    for pipeline in before_and(found):
+        yield pipeline.end, SHOW_STATUS
+    last = found.pipelines[-1]
+    if found.is_top_level:
+        yield last.end, _OR_EXIT
+    elif last.is_negated:
+        yield last.end, SHOW_STATUS
+
+
+def before_and(found: CommandList) -> list[Pipeline]:
+    """Those that are followed by `&&`, with no `||` further on to take their failure."""
+    hidden: list[Pipeline] = []
+    for pipeline in found.pipelines:
+        if pipeline.followed_by == "||":
+            hidden.clear()
+        elif pipeline.followed_by == "&&":
+            hidden.append(pipeline)
+    return [] if found.is_in_background else hidden

@@ -1,0 +1,1 @@
+"""What an agent says: its answer, its report, and what the call cost."""

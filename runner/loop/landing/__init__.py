@@ -1,1 +1,0 @@
-"""The landing queue: `entries` is its data, `plan` decides what happens next, and `queue` carries that out."""

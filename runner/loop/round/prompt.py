@@ -1,0 +1,203 @@
+"""What the agent is told. `.ua/prompt.md` replaces the template."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from runner.agents.job import Purpose
+from runner.agents.output import report
+from runner.agents.output.report import AgentReport, Outcome
+from runner.backlog import filing
+from runner.backlog.backlog import Backlog
+from runner.backlog.item import Item, as_id
+from runner.backlog.waiting import answers
+from runner.checks import protected
+from runner.core.errors import SetupError
+from runner.core.failure import Failure
+from runner.core.formats import templates
+from runner.core.formats.documents import decode
+from runner.core.formats.text import fenced
+from runner.core.project.project import Project
+from runner.loop.records.work import Work
+from runner.stable.branch import Stable
+from runner.workspace import transcript
+
+PATH = ".ua/prompt.md"
+NAMES = (
+    "id",
+    "title",
+    "motivation",
+    "acceptance",
+    "notes",
+    "failures",
+    "conventions",
+    "gate",
+    "protected",
+    "answers",
+    "task",
+    "report",
+)
+_ALWAYS_GIVEN = ("answers", "task", "report")  # without these, an answer, a repair or a question would be lost
+CONVENTIONS = (
+    "AGENTS.md",
+    "CLAUDE.md",
+    "GEMINI.md",
+    "CODEBUDDY.md",
+    "CODING.md",
+    "CONVENTIONS.md",
+    "ARCHITECTURE.md",
+    "CONTRIBUTING.md",
+    "STYLE.md",
+    ".cursorrules",
+    ".github/copilot-instructions.md",
+)
+_TRANSCRIPT_ID = re.compile(r"\b\d{8}-\d{6}-[0-9a-f]{6}\b")
+_ALWAYS_PROTECTED = (".ua/", "workflows/", ".workbuddy/", "CI configuration", "coding agents' settings")
+
+
+def template(project: Project) -> str:
+    own = project.definition(PATH)
+    if own is None:
+        return Path(__file__).with_name("prompt.md").read_text(encoding="utf-8")
+    return checked(own, project.name_of(PATH))
+
+
+def checked(data: bytes, name: str) -> str:
+    text = decode(data, name)
+    for number, line in enumerate(text.split("\n"), 1):
+        fault = templates.unknown(line, NAMES)
+        if fault:
+            cause, hint = fault
+            raise SetupError(f"{name}:{number}: {cause}", hint)
+    for needed in _ALWAYS_GIVEN:
+        if needed not in templates.references(text):
+            text = text.rstrip() + "\n\n{{" + needed + "}}\n"
+    return text
+
+
+def prompt(stable: Stable, item: Item, work: Work, red: Failure | None = None) -> str:
+    project = stable.project
+    backlog = stable.backlog()
+    config = project.config
+    values = {
+        "id": item.id,
+        "title": item.title,
+        "motivation": _section("Why", [*item.texts("motivation"), *_whole(backlog, item)]),
+        "acceptance": _criteria(item),
+        "notes": _section("Notes", item.texts("notes")),
+        "failures": _earlier_failures(project, item),
+        "conventions": conventions(project, work.base),
+        "gate": fenced("\n".join(filter(None, [config.gate, item.check]))),
+        "protected": ", ".join([*_ALWAYS_PROTECTED, *protected.chosen(config)]),
+        "answers": answered(item),
+        "task": _task(item, work, red),
+        "report": _how_to_report(filing.may_split(backlog, item)),
+    }
+    text = template(project)
+    for name, value in values.items():
+        if not value:  # its line goes too
+            text = re.sub(rf"^\{{\{{\s*{name}\s*\}}\}}\s*\n", "", text, flags=re.MULTILINE)
+    return templates.fill(text, values.get).rstrip() + "\n"
+
+
+def conventions(project: Project, commit: str) -> str:
+    present = [path for path in CONVENTIONS if project.repo.objects.id(f"{commit}:{path}")]
+    if not present:
+        return "Follow the style of the code around yours."
+    return f"Read and follow {', '.join(present)}."
+
+
+def resolving(conflicts: Sequence[str]) -> str:
+    return (
+        "## Now: resolve a conflict\n\n"
+        "Other work has landed, and merging with it left conflicts in these files. "
+        "Keep the intent of both sides, and remove every conflict marker.\n\n" + fenced("\n".join(conflicts))
+    )
+
+
+def asked(item: Item) -> str:
+    """An item, for its reviewer."""
+    parts = [
+        f"{item.id}: {item.title}",
+        _section("Why", item.texts("motivation")),
+        _criteria(item),
+        _section("Notes", item.texts("notes")),
+        answered(item),
+    ]
+    if item.changes_tests:
+        parts.append("A person has allowed this change to edit and remove tests.")
+    return "\n\n".join(filter(None, parts))
+
+
+def answered(item: Item) -> str:
+    pairs = [f"An agent asked: {question}\n\nThe answer: {answer}" for question, answer in answers(item)]
+    if not pairs:
+        return ""
+    return "## Answers\n\n" + "\n\n".join(pairs)
+
+
+def _whole(backlog: Backlog, part: Item) -> list[str]:
+    whole = backlog.items.get(as_id(part.fields.get(filing.SPLIT_FROM)))
+    if not whole:
+        return []
+    return [f"It is one part of `{whole.id}` in .ua/backlog.json: {whole.title}"]
+
+
+def _how_to_report(may_split: bool) -> str:
+    lines = Path(__file__).with_name("report.md").read_text(encoding="utf-8").rstrip().split("\n")
+    return "\n".join(line for line in lines if may_split or '"split"' not in line)
+
+
+def _task(item: Item, work: Work, red: Failure | None) -> str:
+    if work.due == Purpose.RESOLVE:
+        return resolving(work.conflicts)
+    if work.failure and filing.parts_of(item):
+        return f"## Now: repair\n\nThis item's parts have landed, and yet it fails at {quoted(work.failure)}"
+    if work.failure:
+        return (
+            "## Now: repair\n\nYour first attempt is in the files, and was refused. "
+            f"You have one more. It failed at {quoted(work.failure)}\n\n{_about_the_next_report(work.report)}"
+        )
+    if red:
+        return f"## Take care\n\nThe repository is failing before your change, at {quoted(red)}"
+    return ""
+
+
+def _about_the_next_report(first: AgentReport) -> str:
+    request = "Report on the whole change, and not on this repair alone: your summary becomes the commit's body."
+    if first.outcome != Outcome.DONE or first == AgentReport():
+        return request
+    return f"{request} What you leave out is kept from your first report:\n\n{fenced(report.as_json(first))}"
+
+
+def _criteria(item: Item) -> str:
+    """Numbered, since the report names them so."""
+    numbered = [f"{number}. {text}" for number, text in enumerate(item.texts("acceptance"), 1)]
+    return _section("Done when", ["\n".join(numbered)])
+
+
+def quoted(failure: Failure) -> str:
+    if not failure.output:
+        return f"{failure}."
+    return f"{failure}.\n\n{fenced(failure.output)}"
+
+
+def _section(heading: str, texts: Sequence[str]) -> str:
+    body = "\n".join(f"- {text}" for text in texts)
+    if len(texts) == 1:
+        body = texts[0]
+    if not body.strip():
+        return ""
+    return f"## {heading}\n\n{body}"
+
+
+def _earlier_failures(project: Project, item: Item) -> str:
+    """The notes name their transcripts, and a person may name one there too."""
+    quotes = []
+    for name in _TRANSCRIPT_ID.findall("\n".join(item.texts("notes")))[-2:]:
+        output = transcript.facts(project.repo, name).get("output")
+        if output:
+            quotes.append(f"Transcript {name} ended with:\n\n{fenced(output)}")
+    if not quotes:
+        return ""
+    return "## Earlier failures\n\n" + "\n\n".join(quotes)

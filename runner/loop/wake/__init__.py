@@ -1,0 +1,1 @@
+"""A wake: one call of `ua loop`. `run` takes the lock, and `wake` starts the rounds."""

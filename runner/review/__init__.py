@@ -1,0 +1,1 @@
+"""What awaits review, its diffs, and a person's decisions about it."""

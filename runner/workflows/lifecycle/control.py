@@ -1,0 +1,109 @@
+"""What people do to runs and workflows: fire, cancel, retry and mute. Each is a change for one transaction."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from runner.core.errors import UaError
+from runner.core.git import sharing
+from runner.core.git.state import State
+from runner.core.project.project import Project
+from runner.workflows.lifecycle import checkouts, replacing, stored_inputs
+from runner.workflows.lifecycle.create_run import Firing, fire, halt, on_commit
+from runner.workflows.lifecycle.revision import revision_of
+from runner.workflows.loading.catalog import WorkflowFile
+from runner.workflows.store import events, runs, workflow_state
+from runner.workflows.store.causes import Cause
+from runner.workflows.store.folder import RunFolder
+from runner.workflows.store.runs import Run, Status
+
+
+def fire_by_hand(
+    state: State,
+    project: Project,
+    workflow_file: WorkflowFile,
+    given: Mapping[str, Any],
+    key: str,
+    change: dict[str, Any] | None = None,
+) -> Run:
+    """`change` is the event of the commit to run it on."""
+    cause = Cause("manual", f"by {project.repo.actor}")
+    firing = Firing(cause, key, offered=given, chain=events.enclosing_chain(state))
+    if change:
+        firing = on_commit(firing, workflow_file, change)
+    return fire(state, project, workflow_file, firing)
+
+
+def cancel(state: State, name: str) -> Run:
+    run = runs.ask_to_cancel(state, name, state.repo.actor)
+    if run.status.over and run.status != Status.CANCELLED:
+        raise UaError(f"run {run.id} has already ended as {run.status}", f"see `ua workflow logs {run.id}`")
+    return run
+
+
+def retry(state: State, project: Project, name: str) -> Run:
+    """Open a run again. What succeeded in it is not repeated."""
+    run = runs.get(state, name)
+    if run.status == Status.SUCCESS:
+        hint = "start another with `ua workflow run`"
+        raise UaError(f"run {run.id} succeeded, so nothing is left to retry", hint)
+    if run.status == Status.RETRYING:
+        return runs.put(state, replace(run, wake_at=0))
+    if not run.status.over:
+        return run
+    return _reopen(state, project, run)
+
+
+def _reopen(state: State, project: Project, run: Run) -> Run:
+    if run.cause.case:
+        raise UaError(f"run {run.id} is a case's automation", f"run `ua case retry {run.cause.case.address}`")
+    workflow_file = revision_of(project, run)
+    skip = halt(state, project, workflow_file, Cause("manual"))
+    if skip:
+        raise UaError(f"{run.workflow} cannot run: {skip.reason}")
+    if workflow_file.workflow.concurrency.overlap == "latest":
+        replacing.require_latest(state, run)
+    checkouts.require_whole(state.repo, run)
+    clone = _clone_for_retry(state, run)
+    if clone and not sharing.is_this(state.repo, clone):  # any payload is there
+        stored_inputs.require_accepted(run, workflow_file.workflow)
+    else:
+        stored_inputs.load(project, run, workflow_file.workflow)
+    runs.enter(state, run, waits=workflow_file.workflow.concurrency.overlap != "allow")
+    reopened = replace(
+        run,
+        status=Status.PENDING,
+        reason="",
+        skip_code=None,
+        cancelled_by="",
+        started_at=run.started_at or run.created_at,
+        ended_at=None,
+        turn=run.turn + 1,
+        retries=0,
+        outcome=None,
+        seconds_before_retry=run.seconds,
+        clone=clone,
+    )
+    return runs.put(state, reopened)
+
+
+def _clone_for_retry(state: State, run: Run) -> sharing.Clone | None:
+    """Only the clone that has its tasks' outputs can go on with it."""
+    shared = sharing.of(state)
+    if not shared:
+        return None
+    if sharing.is_this(state.repo, run.clone) or RunFolder(state.repo, run.id).journal.exists():
+        return sharing.this_clone(state.repo)
+    if run.clone and shared.ticker and run.clone.id == shared.ticker.id:
+        return run.clone
+    where = f"the clone of {run.clone.name}" if run.clone else "another clone"
+    hint = "retry it there, or start another with `ua workflow run`"
+    raise UaError(f"what run {run.id} has done so far is in {where}", hint)
+
+
+def mute(state: State, name: str, muted: bool) -> None:
+    before = workflow_state.get(state, name)
+    if muted:
+        workflow_state.put(state, replace(before, muted=f"by {state.repo.actor}"))
+    else:
+        workflow_state.put(state, replace(before, muted="", recent=""))

@@ -1,0 +1,1 @@
+"""Finding a project's workflow files, and checking them against each other."""
