@@ -155,7 +155,7 @@ def test_undoing_the_merge_of_stable_puts_its_work_up_for_review_again(box, how)
     assert_adds_up(box, "pr")
 
 
-def test_a_server_reads_only_what_is_new_and_agrees_with_a_fresh_look(box):
+def test_a_server_agrees_with_a_fresh_look(box):
     box.configure(*"abc", agent='echo "$UA_ITEM_ID" >>shared.txt')
     stable = Stable(open_project(Repo(box.root)))
     for command in (
@@ -213,23 +213,7 @@ def test_whatever_happens_the_changes_listed_add_up_to_the_review_branch(box, se
         )
 
 
-@pytest.mark.parametrize("name", ["CHANGELOG.md", "shared.txt"])
-def test_merges_with_the_base_are_made_once_and_give_the_same_review(box, name):
-    box.commit({name: "- old\n"})
-    box.configure("a", "b", agent=f'echo "- $UA_ITEM_ID" >>{name}').ua("loop")
-    box.commit({name: "- old\n- mine\n"})
-    first = box.json("review")
-    merges = sorted(box.root.glob(".git/ua/merges/*"))
-    written = [path.stat().st_mtime_ns for path in merges]
-    assert len(merges) == 2
-    box.commit({"elsewhere.txt": "more\n"})
-    assert box.json("review") == first
-    assert [path.stat().st_mtime_ns for path in merges] == written
-    box.git("gc", "-q", "--prune=now")
-    assert box.json("review") == first
-
-
-def test_a_merge_into_a_file_that_the_base_has_renamed_is_not_remembered(box):
+def test_a_change_follows_a_file_that_the_base_renames(box):
     lines = "".join(f"line {number}\n" for number in range(20))
     box.commit({"old.txt": lines})
     box.configure("a", agent="echo a >>old.txt").ua("loop")

@@ -33,6 +33,7 @@ class GateJob:
     tests: SuiteChange | None = None  # whose small runs follow a gate that has passed
     gate_may_wait: bool = False  # for the queue, if the small runs work without it
     with_empty_caches: bool = False
+    needs_pin: bool = False  # no ref holds the commit
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class Gate:
 
     def run(self, job: GateJob, on_cpu: Callable[[float], None] | None = None) -> JobOutcome:
         """Nothing that a failed change wrote to a package cache reaches a later job."""
-        pin = Move(f"{GATING}/{self._checkout.name}", job.commit)  # against `git gc --prune=now`
-        self._stable.repo.move([pin])
+        if job.needs_pin:  # against `git gc --prune=now`
+            self._stable.repo.move([Move(f"{GATING}/{self._checkout.name}", job.commit)])
         if job.with_empty_caches:
             self.distrust_caches()
         outcome = self._run(job, on_cpu)

@@ -67,7 +67,7 @@ class GatePool:
             if known and (known.is_fresh or not must_be_fresh):
                 return known
             transcript.write(why)
-            return self.verdict(GateJob(commit, transcript)).result
+            return self.verdict(GateJob(commit, transcript, needs_pin=True)).result
 
     def expected_failure(self, commit: str, transcript: Transcript, why: str, runs: int) -> GateResult:
         """The first pass, or the last failure. Nobody is blamed for it, so it never waits to be alone."""
@@ -76,7 +76,7 @@ class GatePool:
             return known
         for _ in range(runs):
             transcript.write(why)
-            run = self.run_once(GateJob(commit, transcript))
+            run = self.run_once(GateJob(commit, transcript, needs_pin=True))
             if not run.failure:
                 break
         return run.result
