@@ -33,6 +33,8 @@ def check(given: RunsInput) -> Failure | None:
 
 
 def at_head(given: HeadInput) -> Failure | None:
+    if given.may_lose_tests:
+        return None
     before = given.gates.known_of(given.parent).tests
     after = given.gates.known_of(given.commit).tests
     if given.tests_to_come and falls_short(before, after, given.tests_to_come):

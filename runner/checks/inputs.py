@@ -108,4 +108,5 @@ class HeadInput:
     parent: str
     commit: str
     gates: Gates
+    may_lose_tests: bool
     tests_to_come: int = 0  # that small runs have found, if they came before the gate

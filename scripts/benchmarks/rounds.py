@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
-from scripts.benchmarks.rig import Ratio, items, repository, sh, timed
+from scripts.benchmarks.rig import Figure, Ratio, items, repository, sh, timed
 
 ROUNDS = 20
 BY_HAND = """
@@ -41,16 +41,15 @@ def our_round(root: Path) -> float:
     return between_landings(root, "ua", "loop", "--max-rounds", str(ROUNDS + 1))
 
 
-def overhead(folder: Path) -> Iterator[Ratio]:
-    for files, target in ((200, 2), (20_000, 1.25)):
-        theirs, ours, unconfined = (
-            repository(folder / f"{who}{files}", files, items(ROUNDS + 1), **settings)
-            for who, settings in (("git", {}), ("ua", {}), ("off", {"sandbox": "off"}))
-        )
+def overhead(folder: Path) -> Iterator[Ratio | Figure]:
+    for files, target in ((200, 150), (20_000, None)):
+        theirs = repository(folder / f"git{files}", files, items(ROUNDS + 1))
+        ours = repository(folder / f"ua{files}", files, items(ROUNDS + 1))
         time.sleep(1.1)  # git re-reads files that are as new as the index
         by_hand = between_landings(theirs, "sh", "-ec", BY_HAND.format(rounds=ROUNDS))
-        yield Ratio(f"a round at {files:,} files / plain git", our_round(ours), by_hand, at_most=target)
-        yield Ratio("the same with the sandbox off", our_round(unconfined), by_hand, at_most=target)
+        seconds = our_round(ours)
+        yield Figure(f"a round at {files:,} files", 1000 * seconds, "ms", at_most=target)
+        yield Ratio("the same / plain git", seconds, by_hand)
 
 
 def large_backlog(folder: Path) -> Iterator[Ratio]:

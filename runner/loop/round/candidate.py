@@ -159,8 +159,10 @@ class Candidate:
             self.gate_seconds += decision.gate_seconds
             stack = decision.stack
             failure = decision.failure
-            if not failure and not may_lose_tests:
-                at_head = HeadInput(stack.parent.commit, stack.commit, self.gates, self.progress.tests_to_come)
+            if not failure:
+                at_head = HeadInput(
+                    stack.parent.commit, stack.commit, self.gates, may_lose_tests, self.progress.tests_to_come
+                )
                 failure = self._redacted(first_objection(HEAD, at_head))
             if failure:
                 self.go_on(self._moved_onto(stack).refused(failure, stack.conflicts, stack.code))

@@ -172,8 +172,9 @@ class Round:
             if failure:
                 candidate.object(failure)
                 return None
-        if not self.item.changes_tests:
-            candidate.check(HEAD, HeadInput(candidate.work.base, candidate.commit, candidate.gates))
+        candidate.check(
+            HEAD, HeadInput(candidate.work.base, candidate.commit, candidate.gates, self.item.changes_tests)
+        )
         return None if candidate.progress.failure else self._end.hold()
 
     def _land(self) -> Ending | None:
