@@ -48,5 +48,5 @@ def test_the_waiting_run_goes_on_with_its_outputs(released):
 
 
 def test_the_case_can_be_approved(released):
-    released.ua("case", "review", "post/hello", "--approve")
+    released.ua("case", "review", "post/hello", "approve")
     assert released.json("case", "show", "post/hello")["stage"] == "out"
