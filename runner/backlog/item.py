@@ -11,6 +11,7 @@ DONE = "done"
 BLOCKED = "blocked"
 CANCELLED = "cancelled"
 STATUSES = (OPEN, DONE, BLOCKED, CANCELLED)
+COMMENTS = "review_comments"
 
 _OTHER_SPELLINGS = {"": OPEN, "canceled": CANCELLED}
 _NUMBER_OR_BLANK = re.compile(r"\s*(-?\d+(\.\d+)?)?\s*")
@@ -83,7 +84,8 @@ class Item:
     @property
     def wording(self) -> list[Any]:
         """What it asks for. Work that was done for another wording does not count."""
-        return [self.title, self.texts("motivation"), self.texts("acceptance")]
+        commented = [comment["text"] for comment in as_list(self.fields.get(COMMENTS))]
+        return [self.title, self.texts("motivation"), self.texts("acceptance"), *commented]
 
     def texts(self, field: str) -> list[str]:
         return as_list(self.fields.get(field))

@@ -8,7 +8,7 @@ from runner.core.formats.clock import span
 from runner.core.git.repo import Repo
 from runner.iterations import log, subjects
 from runner.iterations.finding import MISSING_COMMIT, Finding
-from runner.iterations.history import Commit, History, rows_at
+from runner.iterations.history import Commit, History, message, rows_at
 from runner.iterations.line_checks import NumberedLine
 from runner.iterations.log import DONE, Line
 
@@ -58,17 +58,20 @@ class CommitMatcher:
     def _first_fitting(self, candidates: list[Commit], line: Line) -> Commit | None:
         for commit in candidates:
             if line.result == DONE:
-                fits = subjects.lands(commit.subject, line.id)
+                fits = self.lands(commit, line.id)
             else:
                 fits = not subjects.names_another(commit.subject, line.id, self._ids)
             if fits:
                 return commit
         return None
 
-    def unlogged(self, besides: set[str]) -> list[Commit]:
-        """The `iter` commits that no judged line claims, and that are no copy of one that is claimed."""
-        found = self._history.starting_with("iter", besides | self._claimed.keys())
-        suspects = [commit for commit in found if subjects.is_iter(commit.subject)]
+    def lands(self, commit: Commit, item_id: str) -> bool:
+        """Most say so in their subject, which spares reading them."""
+        return subjects.lands(commit.subject, item_id) or subjects.lands(message(self._repo, commit.id), item_id)
+
+    def unlogged(self, with_trailer: set[str], besides: set[str]) -> list[Commit]:
+        """The items' commits that no judged line claims, and that are no copy of one that is claimed."""
+        suspects = self._history.of_items(with_trailer, besides | self._claimed.keys())
         if not suspects:
             return []
         originals = defaultdict(list)
@@ -102,7 +105,7 @@ class CommitMatcher:
         originals = []
         for row in added_rows:
             line = log.read_line(row)
-            if not line or line.result != DONE or not subjects.lands(commit.subject, line.id):
+            if not line or line.result != DONE or not self.lands(commit, line.id):
                 continue
             for original in self._history.reachable(line.commit.lower()):
                 if original.id in self._claimed:

@@ -6,7 +6,7 @@ from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from runner.core.git.repo import Repo
-from runner.iterations import log
+from runner.iterations import log, subjects
 
 _FORMAT = ("--format=%H %at %s", "--no-show-signature", "--encoding=UTF-8")
 _PREFIX = 7
@@ -37,6 +37,15 @@ def walk(repo: Repo, *revisions: str) -> list[str]:
 def rows_at(repo: Repo, commit: str) -> list[str]:
     """The log as that commit has it."""
     return log.rows(repo.objects.read(f"{commit}:{log.PATH}") or b"")
+
+
+def item_commits(repo: Repo, revision: str) -> set[str]:
+    """Those with the trailer that names an item."""
+    return set(repo.git("rev-list", f"--grep=^Ua-{subjects.ITEM}: ", revision, "--").split())
+
+
+def message(repo: Repo, commit: str) -> str:
+    return (repo.objects.read(commit) or b"").decode(errors="replace").partition("\n\n")[2]
 
 
 class History:
@@ -73,15 +82,15 @@ class History:
             return []
         return [_commit(row) for row in walk(self._repo, "-1", oid)]
 
-    def starting_with(self, word: str, besides: set[str]) -> list[Commit]:
-        """The linted revision's commits whose subject starts with `word`."""
-        after_space = f" {word}"
+    def of_items(self, with_trailer: set[str], besides: set[str]) -> list[Commit]:
+        """The linted revision's commits that land an item."""
         found = []
         for row in self._own:
             # Parsing every row of a long history is slow, so most are ruled out as text.
-            if after_space not in row or row[: row.index(" ")] in besides:
+            oid = row[: row.index(" ")]
+            if oid in besides or not (oid in with_trailer or " iter" in row):
                 continue
             commit = _commit(row)
-            if commit.subject.startswith(word):
+            if oid in with_trailer or subjects.is_iter(commit.subject):
                 found.append(commit)
         return found

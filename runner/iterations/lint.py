@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 from runner.core import files
 from runner.core.errors import SetupError
+from runner.core.formats.text import one_line
 from runner.core.git.repo import Repo
 from runner.core.project.config import RECORD
 from runner.core.project.project import Project
-from runner.iterations import log
+from runner.iterations import log, subjects
 from runner.iterations.commit_checks import CommitMatcher
 from runner.iterations.finding import MISSING_COMMIT, Finding
-from runner.iterations.history import Commit, History, rows_at, walk
+from runner.iterations.history import Commit, History, item_commits, message, rows_at, walk
 from runner.iterations.line_checks import LineReader, NumberedLine
 
 __all__ = ["Finding", "Verdict", "lint"]
@@ -36,9 +37,12 @@ def lint(project: Project, rev: str | None = None, since: str | None = None) -> 
         raise _cannot_verify(repo)
     rows = rows_at(repo, linted) if rev else _rows_in_checkout(repo)
 
-    matcher, findings = _check_lines(project, linted, rows, exemptions)
+    with ThreadPoolExecutor(1) as pool:
+        with_trailer = pool.submit(item_commits, repo, linted)
+        matcher, findings = _check_lines(project, linted, rows, exemptions)
     _require_enough_branches(repo, findings)
-    findings += _unlogged_commits(matcher, rows, exemptions)
+    unlogged = matcher.unlogged(with_trailer.result(), besides=exemptions.old_commits)
+    findings += _unlogged_commits(_less_those_merged(project, unlogged, bases), rows, exemptions)
     findings += _lost_lines(project, linted, bases, rows, exemptions)
     return Verdict(lines=len(rows) - rows.count(""), findings=sorted(findings), landed=matcher.landed)
 
@@ -101,8 +105,20 @@ def _require_enough_branches(repo: Repo, findings: list[Finding]) -> None:
         raise _cannot_verify(repo)
 
 
-def _unlogged_commits(matcher: CommitMatcher, rows: list[str], exemptions: _Exemptions) -> Iterator[Finding]:
-    for commit in matcher.unlogged(besides=exemptions.old_commits):
+def _less_those_merged(project: Project, commits: list[Commit], bases: list[str]) -> list[Commit]:
+    """A merge of some items brings no log, so the one on ua/record speaks for a commit that is not stable's own."""
+    repo = project.repo
+    records = _tips(repo, RECORD)
+    if not commits or not records:
+        return commits
+    lines = [log.read_line(row) for record in records for row in rows_at(repo, record) if row]
+    done = {one_line(line.id) for line in lines if line and line.result == log.DONE}
+    stables_own = set(repo.git("rev-list", *records, "--not", *bases, "--").split())
+    return [one for one in commits if one.id in stables_own or subjects.item_in(message(repo, one.id)) not in done]
+
+
+def _unlogged_commits(commits: list[Commit], rows: list[str], exemptions: _Exemptions) -> Iterator[Finding]:
+    for commit in commits:
         if not exemptions.waives(commit.id) and commit.id != os.environ.get("UA_CANDIDATE"):
             yield Finding(_last_number(rows), "unlogged", f"{commit.label} has no done line")
 

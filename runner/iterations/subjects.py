@@ -1,24 +1,32 @@
-"""Which item a commit's subject names."""
+"""Which item a commit names: by its trailer, or else by its subject."""
 
 import re
 
 from runner.core.formats.text import one_line
 
+ITEM = "Item"  # the trailer
+_TRAILER = re.compile(rf"^Ua-{ITEM}: (.+)", re.MULTILINE)
 _ITER = re.compile(r"iter(\(.+?\)|:\s*\S)")
 _ABOUT_AN_ITEM = re.compile(r"(?:chore\(backlog\)|revert)!?[:(：]")
 _BOOKKEEPING = re.compile(r"chore\(backlog\): (?:note (.+) failed|record (.+) (?:done|aborted))")
 _ID_GOES_ON = re.compile(r"[A-Za-z0-9_]|[-./]\w")
 
 
-def landed(item_id: str, title: str) -> str:
-    return f"iter({item_id}): {one_line(title)}"
-
-
 def is_iter(subject: str) -> bool:
     return bool(_ITER.match(subject))
 
 
-def lands(subject: str, item_id: str) -> bool:
+def item_in(message: str) -> str:
+    """Empty for a commit that lands none."""
+    named = _TRAILER.search(message) or re.match(r"iter\((.+?)\): ", message)
+    return named[1].strip() if named else ""
+
+
+def lands(message: str, item_id: str) -> bool:
+    return _subject_lands(message.partition("\n")[0], item_id) or one_line(item_id) in _TRAILER.findall(message)
+
+
+def _subject_lands(subject: str, item_id: str) -> bool:
     """Does it start by naming exactly this id, as `iter(<id>)` or the older `iter: <id>`?"""
     scoped = f"iter({item_id})"
     if subject.startswith(scoped):

@@ -1,4 +1,4 @@
-"""Merging a changelog's lines, if both sides only add some, or one only adds and the other only removes.
+"""Merging a changelog's lines, if both sides only add some, or one only adds and the other removes too.
 
 Each step is linear.
 """
@@ -59,10 +59,22 @@ def _merge_lines(old: Lines, ours: Lines, theirs: Lines) -> Lines | None:
     if in_ours is not None and in_theirs is not None:
         return _keep_both(old, _gaps(ours, in_ours), _gaps(theirs, in_theirs))
     if in_ours is not None:
-        return _add_and_remove(old, ours, in_ours, shorter=theirs)
+        shorter = _less_removed_entries(old, theirs)
+        ours_less = _add_and_remove(old, ours, in_ours, shorter)
+        return None if ours_less is None else _merge_lines(shorter, ours_less, theirs)
     if in_theirs is not None:
-        return _add_and_remove(old, theirs, in_theirs, shorter=ours)
+        shorter = _less_removed_entries(old, ours)
+        theirs_less = _add_and_remove(old, theirs, in_theirs, shorter)
+        return None if theirs_less is None else _merge_lines(shorter, ours, theirs_less)
     return None
+
+
+def _less_removed_entries(old: Lines, side: Lines) -> Lines:
+    """What the side would be had it added nothing. One that has changed more than entries, such as a heading, is itself."""
+    present = set(side)
+    shorter = [line for line in old if line in present or not (_BULLET.match(line) or line.startswith((b" ", b"\t")))]
+    only_removes = _places(side, old) is not None
+    return side if only_removes or _places(shorter, side) is None else shorter
 
 
 def _places(part: Lines, whole: Lines) -> list[int] | None:

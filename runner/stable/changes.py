@@ -8,9 +8,10 @@ from functools import cached_property
 from runner.core.git.diff import RAW, ChangedFile, Diff, changed_files
 from runner.core.git.repo import Repo
 from runner.core.git.trees import Entry
+from runner.iterations.history import message
 from runner.stable.facts import Facts, facts_of
 from runner.stable.records import PATHS
-from runner.stable.trailers import body_of, own_trailers
+from runner.stable.trailers import REVERTS, REVISES, body_of, own_trailers
 
 _OLDEST_FIRST = ("--topo-order", "--reverse", "--no-show-signature", "--encoding=UTF-8", "--date=raw")
 _FORMAT = "%H %P%n%an%n%ae%n%ad%n%s%n%B"
@@ -34,7 +35,7 @@ class CommittedChange:
     subject: str
     message: str
     trailers: Mapping[str, str]  # ua's own, less their prefix; one that is repeated has a line for each
-    edits: Mapping[str, FileEdit] = field(default_factory=dict)  # by path, less the backlog and the log
+    edits: Mapping[str, FileEdit] = field(default_factory=dict)  # by path, less stable's records
 
     @property
     def time(self) -> int:
@@ -43,6 +44,10 @@ class CommittedChange:
     @property
     def body(self) -> str:
         return body_of(self.message)
+
+    @property
+    def reverts(self) -> list[str]:
+        return self.trailers.get(REVERTS, "").split()
 
     @cached_property
     def facts(self) -> Facts:
@@ -59,6 +64,14 @@ def history(repo: Repo, *revisions: str, with_edits: bool = False) -> list[Commi
     return [_parse_change(head, raw) for head, raw in zip(parts[1::2], parts[2::2], strict=True)]
 
 
+def with_earlier_versions(repo: Repo, commit: str) -> list[CommittedChange]:
+    """An item's commit, after those that it revises."""
+    versions = history(repo, f"{commit}^!")
+    while (earlier := versions[0].trailers.get(REVISES, "")).isalnum() and repo.commit(earlier):
+        versions[:0] = history(repo, f"{earlier}^!")
+    return versions
+
+
 def edits_between(repo: Repo, old: str, new: str) -> dict[str, FileEdit]:
     return _edits(Diff(repo, old, new).files)
 
@@ -67,7 +80,7 @@ def message_of(repo: Repo, commit: str) -> str:
     """Of a commit that the log names, which may be none."""
     if not commit.isalnum():
         return ""
-    return (repo.objects.read(commit) or b"").decode(errors="replace")
+    return message(repo, commit)
 
 
 def _parse_change(head: str, raw: str) -> CommittedChange:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from runner.backlog.backlog import Backlog
+from runner.backlog.comments import revises, starts_from
 from runner.backlog.item import Item
 from runner.core.errors import SetupError
 from runner.core.formats import clock, templates
@@ -14,7 +15,7 @@ from runner.core.git.command import Git, GitError
 from runner.iterations import log, subjects
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange
-from runner.stable.trailers import BASE, Data, Trailers, Words, message
+from runner.stable.trailers import BASE, REPLACES, REVISES, Data, Trailers, Words, message
 from runner.stable.vetting import vetted
 from runner.workspace.hooks import has_hook
 from runner.workspace.transcript import Transcript
@@ -56,10 +57,8 @@ class Committer:
             hint = "make the key usable with no prompt, or run `git config commit.gpgsign false`"
             raise SetupError(f"commits cannot be signed: {error.message}", hint) from None
 
-    def subject(self, kind: str, item_id: str, action: str = "") -> str:
-        template = self.stable.project.config.messages[kind]
-        values = {"id": item_id, "action": action}
-        return one_line(templates.fill(template, values.get))
+    def subject(self, kind: str, item_id: str, action: str = "", title: str = "") -> str:
+        return subject_from(self.stable.project.config.messages[kind], item_id, action, title)
 
     def commit(
         self, tree: str, parents: list[str], subject: str, trailers: Trailers | None = None, body: str = ""
@@ -103,10 +102,11 @@ class Committer:
         tree = self.stable.records.tree_with(tip, backlog)
         return self.commit(tree, [tip], subject, trailers)
 
-    def land(self, tip: str, tree: str, done: Item, summary: str, trailers: Trailers, body: str = "") -> str:
+    def land(self, tip: str, tree: str, item: Item, summary: str, trailers: Trailers, body: str = "") -> str:
         """The gated tree, whose backlog has the item done, and then the log line: a commit cannot hold its own hash."""
-        work = self.commit(tree, [tip], subjects.landed(done.id, done.title), trailers, body)
-        return self.record(work, done.id, log.DONE, summary)
+        own = {subjects.ITEM: one_line(item.id), REVISES: revises(item) or None, REPLACES: starts_from(item) or None}
+        work = self.commit(tree, [tip], self.subject("item", item.id, title=item.title), {**own, **trailers}, body)
+        return self.record(work, item.id, log.DONE, summary)
 
     def record(self, commit: str, item_id: str, result: str, summary: str) -> str:
         records = self.stable.records
@@ -120,3 +120,9 @@ class Committer:
         tree = records.tree_with(commit, log=records.log(commit).plus(line))
         kind = "record" if result == log.DONE else "abort"
         return self.commit(tree, [commit], self.subject(kind, item_id))
+
+
+def subject_from(template: str, item_id: str, action: str, title: str) -> str:
+    first_word, space, rest = title.partition(" ")
+    values = {"id": item_id, "action": action, "title": title, "lowercase_title": first_word.lower() + space + rest}
+    return one_line(templates.fill(template, values.get))

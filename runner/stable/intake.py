@@ -12,6 +12,7 @@ from runner.stable.absorbed import BACKLOG_FROM, ancestor, readable_backlog
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
 from runner.stable.trailers import BASE, FORMER_BASE, Trailers
+from runner.stable.unmerged import unmerged
 
 APPLIED = "backlog/applied.json"
 
@@ -90,6 +91,7 @@ def merge_commit(committer: Committer, tip: str, code: str, branch: Incoming, tr
     records = stable.records
     theirs = branch.commit
     backlog = merged_backlog(stable, tip, branch)
+    code = records.with_lessons_merged(code, ancestor(stable, tip, theirs), tip, theirs)
     if _can_fast_forward(stable, tip, theirs, code, backlog):
         return theirs
     needs_backlog_file = backlog.items or records.backlog_blob(theirs)
@@ -99,14 +101,21 @@ def merge_commit(committer: Committer, tip: str, code: str, branch: Incoming, tr
         log=_log_if_grown(stable, tip, theirs),
     )
     if branch.name == stable.branches.base:
-        trailers = {**trailers, BASE: theirs, FORMER_BASE: branch.former or None}
+        trailers = {
+            **trailers,
+            **unmerged(stable, tip, theirs).trailers,
+            BASE: theirs,
+            FORMER_BASE: branch.former or None,
+        }
     return committer.commit(tree, [tip, theirs], committer.subject("merge", branch.name), trailers)
 
 
 def _can_fast_forward(stable: Stable, tip: str, theirs: str, code: str, backlog: Backlog) -> bool:
-    """Does their commit already hold the merged code, the merged backlog and all of stable's log?"""
+    """Does their commit already hold the merged code, lessons and backlog, and all of stable's log?"""
     records = stable.records
     if not stable.contains(theirs, tip) or not records.same_code(code, theirs):
+        return False
+    if records.lessons(code) != records.lessons(theirs):
         return False
     their_backlog = records.backlog(theirs)
     if list(backlog.items.items()) != list(their_backlog.items.items()):  # as lists, since the order counts

@@ -1,6 +1,6 @@
 """This clone's own copies of the loop's branches. A person may have one checked out, or may have committed to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,13 +33,7 @@ class LocalBranches:
         self._warn = warn
 
     def read(self) -> dict[str, LocalBranch]:
-        local = dict.fromkeys(self._names, LocalBranch())
-        refs = [f"refs/heads/{name}" for name in local]
-        for row in self._repo.describe_refs(_COLUMNS, *refs):
-            name, commit, checkout = row.split("\0")
-            if name in local:
-                local[name] = LocalBranch(commit, checkout or self._worktree_rebasing(name))
-        return local
+        return read(self._repo, self._names)
 
     def follow(self, new: str, local: dict[str, LocalBranch], known: str | None = None) -> bool:
         """Move them to `new`, a descendant of `known`, where that loses nothing. False if git moved none."""
@@ -62,29 +56,46 @@ class LocalBranches:
         return True
 
     def _pull(self, worktree: Path, new: str) -> None:
-        git = Git(worktree)
-        if git.ask("symbolic-ref", "--quiet", "HEAD") == f"refs/heads/{self._stable}":
-            result = git.attempt(*_FAST_FORWARD, new)
-            if result.code == 0:
-                return
+        if fast_forward(worktree, self._stable, new) is None:
+            return
         self._warn(
             f"{self._stable} is checked out in {worktree} and stays behind, since git would not move it; "
             f"finish your work there, then run `git merge --ff-only {RECORD}`"
         )
 
-    def _worktree_rebasing(self, name: str) -> str:
-        """A rebase detaches HEAD, yet expects to find its branch where it was."""
-        common = self._repo.common
-        for git_dir in [common, *common.glob("worktrees/*")]:
-            if _is_rebasing(git_dir, name):
-                return str(self._worktree_of(git_dir))
-        return ""
 
-    def _worktree_of(self, git_dir: Path) -> Path:
-        link = git_dir / "gitdir"
-        if link.exists():
-            return Path(link.read_text().strip()).parent
-        return self._repo.main_checkout
+def read(repo: Repo, names: Sequence[str]) -> dict[str, LocalBranch]:
+    local = dict.fromkeys(names, LocalBranch())
+    refs = [f"refs/heads/{name}" for name in local]
+    for row in repo.describe_refs(_COLUMNS, *refs):
+        name, commit, checkout = row.split("\0")
+        if name in local:
+            local[name] = LocalBranch(commit, checkout or _worktree_rebasing(repo, name))
+    return local
+
+
+def fast_forward(worktree: Path, name: str, new: str) -> str | None:
+    """Move a branch that is checked out, and its files. Returns the reason if git would not."""
+    git = Git(worktree)
+    if git.ask("symbolic-ref", "--quiet", "HEAD") != f"refs/heads/{name}":
+        return f"{name} is being rebased"
+    result = git.attempt(*_FAST_FORWARD, new)
+    return result.stderr if result.code else None
+
+
+def _worktree_rebasing(repo: Repo, name: str) -> str:
+    """A rebase detaches HEAD, yet expects to find its branch where it was."""
+    for git_dir in [repo.common, *repo.common.glob("worktrees/*")]:
+        if _is_rebasing(git_dir, name):
+            return str(_worktree_of(repo, git_dir))
+    return ""
+
+
+def _worktree_of(repo: Repo, git_dir: Path) -> Path:
+    link = git_dir / "gitdir"
+    if link.exists():
+        return Path(link.read_text().strip()).parent
+    return repo.main_checkout
 
 
 def _is_rebasing(git_dir: Path, name: str) -> bool:

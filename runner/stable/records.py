@@ -1,4 +1,4 @@
-"""A commit's two records, the backlog and the log, as apart from its code."""
+"""A commit's records, which are the backlog, the log and the lessons, as apart from its code."""
 
 import threading
 from collections.abc import Callable
@@ -13,9 +13,9 @@ from runner.core.git.repo import Repo
 from runner.core.git.trees import PLAIN, Entry
 from runner.iterations import log as log_file
 from runner.iterations.log import Log
-from runner.stable import changelogs
+from runner.stable import changelogs, lessons
 
-PATHS = (backlog_file.PATH, log_file.PATH)
+PATHS = (backlog_file.PATH, log_file.PATH, lessons.PATH)
 _MOST_RECENT = 6
 
 T = TypeVar("T")
@@ -66,6 +66,21 @@ class Records:
         if blob is None:
             return Log()
         return self._logs.get(blob, lambda: self._parse_log(blob))
+
+    def lessons(self, commit: str) -> str:
+        return lessons.text_of(self._objects.read(f"{commit}:{lessons.PATH}") or b"")
+
+    def with_lessons(self, tree: str, text: str) -> str:
+        entry = self._objects.plain_file(f"{text}\n".encode(errors="replace")) if text else None
+        return self._objects.edit(tree, {lessons.PATH: entry})
+
+    def with_lessons_merged(self, tree: str, ancestor: str, ours: str, theirs: str) -> str:
+        old, our_file, their_file = (self._objects.entry_at(one, lessons.PATH) for one in (ancestor, ours, theirs))
+        if our_file == old:
+            return self._objects.edit(tree, {lessons.PATH: their_file})
+        if their_file in (old, our_file):
+            return self._objects.edit(tree, {lessons.PATH: our_file})
+        return self.with_lessons(tree, lessons.merge(*map(self.lessons, (ancestor, ours, theirs))))
 
     def parse(self, data: bytes, name: str) -> Backlog:
         """A backlog that is in no commit yet."""

@@ -9,6 +9,7 @@ from runner.stable.absorbed import ancestor
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange, history
 from runner.stable.trailers import BASE
+from runner.stable.unmerged import unmerged
 
 
 def former_base(stable: Stable, tip: str, base: str) -> str | None:
@@ -34,6 +35,8 @@ def dropped(stable: Stable, former: str, base: str) -> list[CommittedChange]:
 def code_ancestor(stable: Stable, tip: str, base: str) -> str:
     """The ancestor for merging the base's code, with which the merge takes the dropped commits out."""
     found = ancestor(stable, tip, base)
+    if not stable.contains(tip, base):
+        found = unmerged(stable, tip, base).with_copies(found)
     former = former_base(stable, tip, base)
     for change in dropped(stable, former, base) if former else ():
         merged = stable.records.merge_code(change.parents[0], found, change.commit)

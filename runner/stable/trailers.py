@@ -13,6 +13,10 @@ Trailers = Mapping[str, object]
 BASE = "Base"  # the trailer that names the commit of the base branch that stable has taken
 FORMER_BASE = "Former-Base"  # the one whose dropped commits a merge took out
 REVERTS = "Reverts"
+REVISES = "Revises"  # the item's earlier commit on stable
+REPLACES = "Replaces"  # the held change that a revision started from
+TAKES = "Takes"  # on a copy for the base branch: each commit of stable that it holds
+TAKEN = "Taken"  # on a merge of the base branch: each commit of stable that the base has a copy of
 _WIDTH = 96  # commitlint allows 100
 _READ_BY_GIT = re.compile(
     r"^(?=Ua-|[\w-]+-by:|skip-checks:|BREAKING.CHANGE|#|---|diff -)", re.IGNORECASE | re.MULTILINE
@@ -46,10 +50,18 @@ def message(subject: str, trailers: Trailers | None = None, body: str = "") -> s
             footer += [_as_words(key, text) for text in value.texts if text]
         elif isinstance(value, Data):
             footer += [_as_data(key, one) for one in value.values]
+        elif isinstance(value, list):
+            footer += [f"Ua-{key}: {one}" for one in value]
         elif value is not None:
             footer.append(f"Ua-{key}: {value}")
     paragraphs = [subject, _as_body(body), "\n".join(footer)]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def with_more(text: str, key: str, values: Sequence[str]) -> str:
+    """A whole message, with a trailer for each value."""
+    gap = "\n" if _TRAILER.search(text) else "\n\n"
+    return text.rstrip() + gap + "".join(f"Ua-{key}: {value}\n" for value in values)
 
 
 def _as_words(key: str, text: str) -> str:

@@ -91,6 +91,7 @@ CASES = {
     "moved lines": ("x|y|", "y|x|", "x|y|b|", None),
     "both remove": ("x|y|z|", "x|z|", "x|y|", None),
     "one side adds and removes": ("x|y|", "x|a|", "x|y|b|", None),
+    "one side adds and removes entries": ("x|- a|", "x|- c|", "x|- a|- b|", "x|- c|- b|"),
     "new line endings": ("x|", "x\r|a\r|", "x|b|", None),
     "a script": ("#!/bin/sh|", "#!/bin/sh|a|", "#!/bin/sh|b|", None),
     "binary": ("\0|", "\0|a|", "\0|b|", None),

@@ -111,6 +111,7 @@ class Config:
     on_breaker: str
     timezone: tzinfo | None = None
     schedule: str = ""
+    digest: str = ""
     directions: tuple[str, ...]
     notify: tuple[str, ...]
     messages: Mapping[str, str]
@@ -204,11 +205,13 @@ def _check_messages(document: Document, subjects: Mapping[str, str]) -> None:
         names = ["id"]
         if kind == "backlog":
             names.append("action")
+        if kind in ("item", "revert"):
+            names += ["title", "lowercase_title"]
         unknown = templates.unknown(subject, names)
         if unknown:
             cause, hint = unknown
             raise document.fault(place, cause, hint)
-        if re.match(r"iter[(:]", subject):
+        if kind != "item" and re.match(r"iter[(:]", subject):
             raise document.fault(place, "`iter` marks landed work", "start with another word")
 
 

@@ -44,10 +44,10 @@ def notify(project: Project, text: str) -> bool:
     return False
 
 
-def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> None:
-    """Send `text`, unless this occasion of the topic was sent and has not been `settled` since."""
+def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> bool:
+    """Send `text`, unless this occasion of the topic was sent and has not been `settled` since. False if it is unsent."""
     if not project.config.notify:
-        return
+        return False
     mark = digest(occasion)
 
     def remember(state: State) -> None:
@@ -55,8 +55,12 @@ def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> 
 
     with _turn_to_send(project):
         sent = State(project.repo).get(SENT, {})
-        if sent.get(topic) != mark and notify(project, text):
-            transact(project.repo, f"notify: {topic}", remember)
+        if sent.get(topic) == mark:
+            return True
+        if not notify(project, text):
+            return False
+        transact(project.repo, f"notify: {topic}", remember)
+    return True
 
 
 def notify_of_recovery(project: Project, topics: list[str], text: str) -> None:
