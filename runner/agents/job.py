@@ -28,6 +28,7 @@ class Purpose(StrEnum):
     """The agent gets it as `UA_PURPOSE`."""
 
     IMPLEMENT = "implement"
+    REVISE = "revise"
     REPAIR = "repair"
     RESOLVE = "resolve"
     PROPOSE = "propose"

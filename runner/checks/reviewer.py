@@ -66,7 +66,7 @@ def prompt(brief: Brief, diff: Diff) -> str:
         f"# What was asked\n\n{brief.asked}",
         "# What the checks found\n\n" + "\n".join(f"- {result}" for result in _results(brief.evidence)),
         f"# What its author says\n\n{fenced(_authors_words(brief))}",
-        f"# The change\n\n{_patch(diff)}",
+        f"# The change\n\n{patch(diff)}",
     ]
     if brief.earlier_findings:
         findings = "\n\n".join(map(fenced, brief.earlier_findings))
@@ -94,7 +94,7 @@ def _authors_words(brief: Brief) -> str:
     return "\n\n".join(filter(None, words)) or "Nothing."
 
 
-def _patch(diff: Diff) -> str:
+def patch(diff: Diff) -> str:
     names = diff.repo.git("diff-tree", "-r", "-M", "--name-status", diff.old, diff.new)
     patch = diff.repo.git("diff-tree", *_PLAIN_DIFF, diff.old, diff.new)
     if len(patch) <= MOST_DIFF_CHARACTERS:

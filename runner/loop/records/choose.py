@@ -2,6 +2,7 @@
 
 from runner.backlog import breaker
 from runner.backlog.backlog import Backlog
+from runner.backlog.comments import is_revising
 from runner.backlog.item import BLOCKED, OPEN, Item
 from runner.backlog.waiting import needs_you
 from runner.core.errors import UaError
@@ -17,12 +18,10 @@ def failures(item: Item, log: Log) -> int:
 
 
 def in_order(backlog: Backlog, log: Log) -> list[Item]:
-    """The ready items by priority; those that have tripped the breaker go last."""
+    """The ready items by priority. Revisions go first, and those that have tripped the breaker last."""
     ready = backlog.ready()
     tripped = {item.id for item in ready if item.id in log.by_item and failures(item, log) >= breaker.TRIPS_AT}
-    if not tripped:
-        return ready
-    return sorted(ready, key=lambda item: item.id in tripped)
+    return sorted(ready, key=lambda item: (item.id in tripped, not is_revising(item)))
 
 
 def require_ready(backlog: Backlog, item_id: str) -> Item:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 
+from runner.backlog.comments import starts_from
 from runner.backlog.item import Item
 from runner.backlog.waiting import HELD_COMMIT, needs_you
 from runner.core.errors import UaError
@@ -41,7 +42,8 @@ def hold(stable: Stable, item: Item, work: Work, trailers: Trailers, may_push: b
 
 
 def read(stable: Stable, item: Item) -> CommittedChange:
-    commit = commit_of(item)
+    """The change that is held, or that was until a person commented on it."""
+    commit = commit_of(item) or starts_from(item)
     ref = _ref(item.id)
     if not stable.repo.commit(commit) and stable.project.remote:
         remote.fetch(stable.repo, stable.project.remote, [f"+{ref}:{ref}"])
@@ -60,7 +62,7 @@ def drop_unwanted(stable: Stable) -> None:
     """Those whose items have been closed, reopened or decided elsewhere."""
     refs = stable.repo.refs(HELD)
     if refs:
-        wanted = {_ref(item.id) for item in stable.backlog().items.values() if commit_of(item)}
+        wanted = {_ref(item.id) for item in stable.backlog().items.values() if commit_of(item) or starts_from(item)}
         _delete(stable, [ref for ref in refs if ref not in wanted])
 
 

@@ -45,6 +45,7 @@ class Gap(msgspec.Struct, frozen=True):
 class Pause:
     since: str
     at: float = 0  # so that a second pause is a change, which a merge can see
+    now: bool = False  # the agents at work are stopped too
 
 
 @dataclass(frozen=True)
@@ -176,8 +177,8 @@ def paused(repo: Repo) -> Pause | None:
     return State(repo).load(PAUSED, Pause)
 
 
-def pause(state: State) -> None:
-    state.put(PAUSED, Pause(stamp(), time.time()))
+def pause(state: State, now: bool = False) -> None:
+    state.put(PAUSED, Pause(stamp(), time.time(), now))
 
 
 def resume(state: State) -> bool:

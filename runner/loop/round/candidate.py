@@ -22,6 +22,7 @@ from runner.loop.records import work as kept_work
 from runner.loop.records.work import Work
 from runner.loop.round.context import LoopContext
 from runner.loop.round.decisions import Checked, Progress
+from runner.loop.round.revision import Revision
 from runner.stable.branch import MOST_RACES
 from runner.stable.committer import Committer
 from runner.stable.facts import Facts
@@ -55,8 +56,16 @@ class Landing(Protocol):
 
 
 class Candidate:
-    def __init__(self, context: LoopContext, subject: str, transcript: Transcript, progress: Progress) -> None:
+    def __init__(
+        self,
+        context: LoopContext,
+        subject: str,
+        transcript: Transcript,
+        progress: Progress,
+        revision: Revision | None = None,
+    ) -> None:
         """`subject` names it on the terminal."""
+        self.revision = revision or Revision(context.stable)
         self.context = context
         self.transcript = transcript
         self.progress = progress
@@ -150,7 +159,17 @@ class Candidate:
 
     def counted(self, parent: str, commit: str) -> Evidence:
         results = self.context.gates.results
-        return replace(self.progress.evidence, tests_before=results.tests(parent), tests_after=results.tests(commit))
+        before = results.tests(self.with_old_tests(parent))
+        return replace(self.progress.evidence, tests_before=before, tests_after=results.tests(commit))
+
+    def with_old_tests(self, parent: str) -> str:
+        """The commit whose tests the change must keep."""
+        return self.revision.with_old_tests(parent, self.context.gates.results)
+
+    @property
+    def whole_diff(self) -> Diff:
+        """With the item's earlier versions."""
+        return self.diff_between(self.revision.without_item(self.work.base), self.work.tree)
 
     def land(self, submission: Submission, landing: Landing, facts: Facts, may_lose_tests: bool) -> str | None:
         """Wait in the queue, and move stable. If it does not land, the progress tells what comes next."""
@@ -161,7 +180,11 @@ class Candidate:
             failure = decision.failure
             if not failure:
                 at_head = HeadInput(
-                    stack.parent.commit, stack.commit, self.gates, may_lose_tests, self.progress.tests_to_come
+                    self.with_old_tests(stack.parent.commit),
+                    stack.commit,
+                    self.gates,
+                    may_lose_tests,
+                    self.progress.tests_to_come,
                 )
                 failure = self._redacted(first_objection(HEAD, at_head))
             if failure:

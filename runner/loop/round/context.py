@@ -23,6 +23,7 @@ from runner.loop.records.cost import CostMeter
 from runner.loop.round.activity import Activities
 from runner.loop.round.roster import Roster
 from runner.loop.round.workers import Workers
+from runner.stable import lessons
 from runner.stable.branch import Stable
 from runner.workspace.checkout import Checkout
 from runner.workspace.transcript import Transcript
@@ -83,6 +84,7 @@ class LoopContext:
     def call_agent(self, job: AgentJob, places: Sequence[str], transcript: Transcript) -> JobResult:
         """Calls the agents at `places` until one is available. Each goes on from what the one before it left."""
         scanner.load_in_background()
+        job = replace(job, prompt=self._lessons() + job.prompt)
         with self.workers.take() as number, self.gates.turns.agent():
             transcript.check_stop()
             if transcript.cancel.is_set():
@@ -90,6 +92,13 @@ class LoopContext:
             if not self.meter.allows():  # it may have been used up during the wait for a worker
                 return _not_called(job, Reply(CallOutcome.CAPPED))
             return self._call_in_order(job, places, self.workers.workspace(number), transcript.of_worker(number))
+
+    def _lessons(self) -> str:
+        text = self.stable.records.lessons(self.stable.tip())
+        if not text:
+            return ""
+        lessons.within_limit(text, f"{self.stable.name}:{lessons.PATH}")
+        return f"# What this repository's people have asked every agent to remember\n\n{text}\n\n"
 
     def _call_in_order(
         self, job: AgentJob, places: Sequence[str], workspace: Checkout, transcript: Transcript

@@ -7,6 +7,7 @@ from runner.agents.job import JobResult
 from runner.agents.output.reply import UNAVAILABLE
 from runner.agents.output.report import MOST_CHARACTERS, AgentReport, Outcome
 from runner.backlog import breaker, filing
+from runner.backlog.comments import is_revising
 from runner.backlog.item import BLOCKED
 from runner.backlog.waiting import HELD_COMMIT, NeedKind, NeedsYou
 from runner.checks.evidence import Evidence
@@ -33,7 +34,9 @@ class RoundEndings:
 
     @property
     def commits(self) -> ItemCommits:
-        return ItemCommits(self._stable, self._request, self._candidate.work.report, self._candidate.facts)
+        report = self._candidate.work.report
+        report = replace(report, summary=report.summary or self._candidate.revision.summary)
+        return ItemCommits(self._stable, self._request, report, self._candidate.facts)
 
     def landed(self, commit: str) -> Ending:
         logged = self.commits.logged(commit)
@@ -69,6 +72,8 @@ class RoundEndings:
         failure = Failure(FailedAt.AGENT, f"it says that the work is partial: {shortened(words, _QUOTED)}", words)
         if report.outcome == Outcome.SPLIT:
             refusal = filing.split_refusal(self._stable.backlog(), self._request.item, report.items)
+            if is_revising(self._request.item):
+                refusal = "a revision cannot be split"
             if not refusal:
                 return self._split()
             failure = Failure(FailedAt.AGENT, refusal)

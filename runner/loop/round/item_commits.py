@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from runner.agents.output.report import AgentReport, Outcome
 from runner.backlog import breaker, filing
 from runner.backlog.backlog import Backlog
-from runner.backlog.item import BLOCKED, DONE, Item
-from runner.backlog.waiting import NeedsYou, released, waiting
+from runner.backlog.comments import finished
+from runner.backlog.item import BLOCKED, Item
+from runner.backlog.waiting import NeedsYou, waiting
 from runner.core.failure import Failure
 from runner.core.formats import clock
 from runner.core.formats.text import one_line, shortened
@@ -42,12 +43,11 @@ class ItemCommits:
         item = self.request.current(tip)
         if not item or item.check != self.request.item.check:
             return None
-        done = released(item, DONE).without(filing.SPLIT_INTO)
-        backlog = self.stable.backlog(tip).put(done, *self._follow_ups(tip))
+        backlog = self.stable.backlog(tip).put(finished(item), *self._follow_ups(tip))
         outage = self.request.outage.seconds_to_tell(self.stable, tip)
         gated = replace(gated, facts=replace(gated.facts, outage_seconds=round(outage)))
         tree = self.stable.records.tree_with(gated.tree, backlog)
-        return committer.land(tip, tree, done, outage_prefix(outage) + item.title, gated.trailers, self.report.summary)
+        return committer.land(tip, tree, item, outage_prefix(outage) + item.title, gated.trailers, self.report.summary)
 
     def logged(self, landed: str) -> Logged:
         after = self.stable.backlog(landed).items

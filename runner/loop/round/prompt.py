@@ -9,16 +9,20 @@ from runner.agents.output import report
 from runner.agents.output.report import AgentReport, Outcome
 from runner.backlog import filing
 from runner.backlog.backlog import Backlog
+from runner.backlog.comments import comments, is_revising
 from runner.backlog.item import Item, as_id
 from runner.backlog.waiting import answers
 from runner.checks import protected
+from runner.checks.reviewer import patch
 from runner.core.errors import SetupError
 from runner.core.failure import Failure
 from runner.core.formats import templates
 from runner.core.formats.documents import decode
 from runner.core.formats.text import fenced
+from runner.core.git.diff import Diff
 from runner.core.project.project import Project
 from runner.loop.records.work import Work
+from runner.loop.round.revision import Revision
 from runner.stable.branch import Stable
 from runner.workspace import transcript
 
@@ -75,7 +79,7 @@ def checked(data: bytes, name: str) -> str:
     return text
 
 
-def prompt(stable: Stable, item: Item, work: Work, red: Failure | None = None) -> str:
+def prompt(stable: Stable, item: Item, work: Work, revision: Revision, red: Failure | None = None) -> str:
     project = stable.project
     backlog = stable.backlog()
     config = project.config
@@ -90,8 +94,8 @@ def prompt(stable: Stable, item: Item, work: Work, red: Failure | None = None) -
         "gate": fenced("\n".join(filter(None, [config.gate, item.check]))),
         "protected": ", ".join([*_ALWAYS_PROTECTED, *protected.chosen(config)]),
         "answers": answered(item),
-        "task": _task(item, work, red),
-        "report": _how_to_report(filing.may_split(backlog, item)),
+        "task": _revising(stable, work, revision) if work.due == Purpose.REVISE else _task(item, work, red),
+        "report": _how_to_report(filing.may_split(backlog, item) and not is_revising(item)),
     }
     text = template(project)
     for name, value in values.items():
@@ -130,10 +134,28 @@ def asked(item: Item) -> str:
 
 
 def answered(item: Item) -> str:
+    """All that a person has said of the work."""
     pairs = [f"An agent asked: {question}\n\nThe answer: {answer}" for question, answer in answers(item)]
-    if not pairs:
-        return ""
-    return "## Answers\n\n" + "\n\n".join(pairs)
+    sections = {
+        "Answers": pairs,
+        "A person's comments on earlier versions": [str(one) for one in comments(item) if one.is_done],
+        "A person's comments, for this version to deal with": [str(one) for one in comments(item) if not one.is_done],
+    }
+    return "\n\n".join(f"## {heading}\n\n" + "\n\n".join(texts) for heading, texts in sections.items() if texts)
+
+
+def _revising(stable: Stable, work: Work, revision: Revision) -> str:
+    parts = [
+        "## Now: revise",
+        "This item has been done once, and a person has commented on it. That work is in the files. Change what the "
+        "comments ask for, wherever later work uses it too, and keep the rest. The tests that this item added are "
+        "yours to change.",
+    ]
+    if revision.latest:
+        diff = Diff(stable.repo, revision.without_item(work.base), work.tree)
+        parts += [f"Its summary:\n\n{fenced(revision.summary or 'There is none.')}", f"Its diff:\n\n{patch(diff)}"]
+    parts.append("Report on the whole item, and not on this revision alone: your summary replaces the earlier one.")
+    return "\n\n".join(parts)
 
 
 def _whole(backlog: Backlog, part: Item) -> list[str]:

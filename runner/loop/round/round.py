@@ -27,6 +27,7 @@ from runner.loop.round.endings import RoundEndings
 from runner.loop.round.prompt import asked, prompt
 from runner.loop.round.reporting import report_after
 from runner.loop.round.request import Request
+from runner.loop.round.revision import Revision
 from runner.loop.round.roster import places_for
 from runner.loop.round.stable_health import StableHealth
 from runner.workspace import transcript
@@ -34,6 +35,7 @@ from runner.workspace import transcript
 RESOLUTIONS = 3
 _ACTIVITY = {
     Purpose.IMPLEMENT: "the agent is working",
+    Purpose.REVISE: "the agent is revising",
     Purpose.REPAIR: "the agent is repairing",
     Purpose.RESOLVE: "the agent is resolving a conflict",
 }
@@ -52,8 +54,10 @@ class Round:
         item = request.item
         self._agents = places_for(context.config, item, failures(item, self._stable.records.log(self._stable.tip())))
         self._transcript = context.transcript(UA_ITEM_ID=item.id)
-        progress = Progress(Rules(bool(context.config.reviewer), RESOLUTIONS), kept_work.pick_up(self._stable, item))
-        self._candidate = Candidate(context, item.id, self._transcript, progress)
+        revision = Revision(self._stable, item)
+        work = revision.start(kept_work.pick_up(self._stable, item))
+        progress = Progress(Rules(bool(context.config.reviewer), RESOLUTIONS), work)
+        self._candidate = Candidate(context, item.id, self._transcript, progress, revision)
         self._end = RoundEndings(self._candidate, request)
 
     @property
@@ -141,7 +145,7 @@ class Round:
         self.needs_agent = True
         candidate.show(_ACTIVITY[work.due])
         red = self._health.known(work.base)
-        text = prompt(self._stable, self.item, work, red.failure if red else None)
+        text = prompt(self._stable, self.item, work, candidate.revision, red.failure if red else None)
         result = candidate.call_agent(self.item.id, text, self._agents, self.item.check)
         candidate.go_on(candidate.progress.called(result, report_after(result, work, self._context, self._transcript)))
         self._transcript.check_stop()
@@ -159,7 +163,9 @@ class Round:
             return ending
         self.needs_agent = True
         said = candidate.work.report.summary or transcript.facts(self._stable.repo, self._transcript.id).get("said", "")
-        return self._end.if_unavailable(candidate.call_reviewer(self.item.id, asked(self.item), said, self._diff))
+        return self._end.if_unavailable(
+            candidate.call_reviewer(self.item.id, asked(self.item), said, candidate.whole_diff)
+        )
 
     def _hold(self) -> Ending | None:
         """A person is asked only about a change that passes the gate."""
@@ -173,7 +179,13 @@ class Round:
                 candidate.object(failure)
                 return None
         candidate.check(
-            HEAD, HeadInput(candidate.work.base, candidate.commit, candidate.gates, self.item.changes_tests)
+            HEAD,
+            HeadInput(
+                candidate.with_old_tests(candidate.work.base),
+                candidate.commit,
+                candidate.gates,
+                self.item.changes_tests,
+            ),
         )
         return None if candidate.progress.failure else self._end.hold()
 

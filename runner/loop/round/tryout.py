@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from runner.backlog.comments import is_revising
 from runner.backlog.item import Item
 from runner.checks.inputs import RunsInput
 from runner.checks.lists import RUNS
@@ -25,13 +26,13 @@ def run(candidate: Candidate, item: Item) -> None:
             candidate.object(job.failure)
             return
         outcome = job.outcome
-        candidate.gates.known_of(candidate.work.base)  # the review shows the count before, whatever the checks need
+        candidate.gates.known_of(candidate.with_old_tests(candidate.work.base))  # for the count in the review
         evidence = replace(candidate.progress.evidence, is_flaky=job.is_flaky)
         candidate.go_on(replace(candidate.progress, evidence=evidence))
     work = candidate.work
     given = RunsInput(
         tests=tests,
-        parent=work.base,
+        parent=candidate.with_old_tests(work.base),
         commit=candidate.commit,
         gate=outcome.result,
         observed=outcome.observed or Observed(),
@@ -50,8 +51,7 @@ def run(candidate: Candidate, item: Item) -> None:
 
 
 def _tests(candidate: Candidate) -> SuiteChange:
-    work = candidate.work
-    return SuiteChange(candidate.diff_between(work.base, work.tree), candidate.context.config.tests)
+    return SuiteChange(candidate.whole_diff, candidate.context.config.tests)
 
 
 def _caught_up(candidate: Candidate) -> bool:
@@ -70,7 +70,7 @@ def _caught_up(candidate: Candidate) -> bool:
 def _may_gate_wait(candidate: Candidate, item: Item) -> bool:
     """Behind other changes it is gated in the queue in any case, and then one run of the suite will do."""
     config = candidate.context.config
-    if candidate.progress.gate_comes_first or config.reviewer or item.changes_tests:
+    if candidate.progress.gate_comes_first or config.reviewer or item.changes_tests or is_revising(item):
         return False
     if config.cache:  # which a checkout keeps only after a gate that passed
         return False

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from runner.backlog.item import Item
 from runner.core.errors import SetupError
+from runner.core.formats.text import one_line
 from runner.core.process.launch import Command, run
 from runner.core.process.shell.programs import commands, scripts
 from runner.core.process.shell.strict import strict_argv
@@ -121,7 +122,7 @@ def try_subjects(context: LoopContext, item: Item, all_kinds: bool) -> None:
         return
     transcript = context.transcript()
     committer = Committer(context.stable, transcript)
-    committer.vet(message(subjects.landed(item.id, item.title), {"Attempts": 1}))
+    committer.vet(message(committer.subject("item", item.id, title=item.title), {subjects.ITEM: one_line(item.id)}))
     if all_kinds:
         for kind in ("record", "note", "abort", "backlog"):
             committer.vet(message(committer.subject(kind, item.id, "hold")))

@@ -41,6 +41,8 @@ def run_loop(repo: Repo, here: bool, wait: bool, options: WakeOptions, begun: Ca
     if not project.remote:
         Stable(project).base()
         preflight.check_definitions(project)
+    if options.item and not wait:  # a slip of the hand is no wake that went wrong
+        choose.require_ready(edits.live(fetched(repo, here)), options.item)
     with disk_alarm.watching(project), lock.held(wait, options.finish, lost=options.stop):
         started = time.time()
         begun()

@@ -124,7 +124,7 @@ class Sync:
 
     def _merge(self, branch: Incoming, transcript: Transcript) -> Done:
         stable = self._stable
-        find_ancestor = code_ancestor if branch.former else ancestor
+        find_ancestor = code_ancestor if branch.name == stable.branches.base else ancestor
         errand = Errand(
             name=branch.name,
             subject=f"the new commits on {branch.name}",

@@ -31,6 +31,7 @@ from runner.loop.wake.tally import ASKS_IN_A_ROW, WakeTally
 
 log = logging.getLogger(__name__)
 ROUNDS_PER_WORKER = 3  # one with its agent, and two whose changes are queued
+PAUSED = "the loop is paused; `ua resume` lets it go on"
 LOOK_AGAIN = 10  # seconds between fetches, while rounds are under way
 
 
@@ -74,6 +75,7 @@ class Wake:
         self._error: BaseException | None = None
         self._fetched_at = time.monotonic()
         self._just_fetched = True
+        self._is_stopped_by_pause = False
         self._config_text = context.project.definition(config.PATH)
 
     def run(self) -> str:
@@ -93,6 +95,8 @@ class Wake:
                     self._end_round(future)
         if self._probe:
             self._error = self._error or self._probe.exception()
+        if self._is_stopped_by_pause and isinstance(self._error, Interrupted | None):
+            return f"{PAUSED}. The work under way is kept"
         self._raise_trouble()
         return reason
 
@@ -123,11 +127,19 @@ class Wake:
                 if is_time_to_look:
                     self._fetch()
                     self._just_fetched = True
+                    self._options.sync_state(self._context.project)
+                self._stop_if_paused_now()
                 if is_time_to_look or not has_news:
                     for running in self._running.values():
                         running.call_off_if_unwanted()
             if has_news or is_time_to_look:
                 return
+
+    def _stop_if_paused_now(self) -> None:
+        pause = journal.paused(self._context.repo)
+        if pause and pause.now and not self._options.interrupted:
+            self._is_stopped_by_pause = True
+            self._options.stop.set()
 
     def _fetch(self) -> None:
         self._fetched_at = time.monotonic()
@@ -150,7 +162,7 @@ class Wake:
         if not self._context.meter.allows():
             return self._context.meter.why_stopped()
         if journal.paused(self._context.repo):
-            return "the loop is paused; `ua resume` lets it go on"
+            return PAUSED
         return ""
 
     def _start_rounds(self, threads: ThreadPoolExecutor) -> str:
