@@ -2,7 +2,7 @@ import threading
 
 import click
 
-from runner.cli import options, progress, show, signals
+from runner.cli import deciding, options, progress, show, signals
 from runner.loop.wake.run import fetched
 from runner.review.accept import accept
 from runner.worker.route_agents import execute_job
@@ -20,9 +20,9 @@ def command(ids: tuple[str, ...], resolve: bool) -> None:
     """
     stable = fetched(options.repo(), options.wants_here())
     stop = threading.Event()
-    with progress.live(), signals.handled(stop):
+    with deciding.as_shown(stable, ids) as shown, progress.live(), signals.handled(stop):
         for name in ids:
-            item = accept(stable, name, resolve, stop, execute_job)
+            item = accept(stable, name, resolve, stop, execute_job, shown.get(name.strip()))
             if item:
                 show.result(item.status, f"{item.id}: {item.title}")
             else:

@@ -8,16 +8,18 @@ from typing import Any
 import click
 
 from runner.backlog.backlog import PATH, Backlog, parse
-from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, STATUSES, Item, as_id
+from runner.backlog.comments import comments
+from runner.backlog.item import BLOCKED, COMMENTS, DONE, OPEN, STATUSES, Item, as_id
 from runner.backlog.merge import merge
 from runner.backlog.waiting import ANSWERS, NEEDS_YOU, answers, needs_you
 from runner.cli import backlog_import, options, show
 from runner.core.errors import UaError
 from runner.core.formats.text import count, listing
+from runner.core.project import seen
 from runner.iterations.log import Log
 from runner.loop.records import choose
 from runner.loop.round.roster import require_named
-from runner.review import actions
+from runner.review import actions, versions
 from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.views.backlog_order import listing_order
@@ -115,6 +117,7 @@ def show_(item_id: str, as_json: bool) -> None:
     """Show one item and its rounds."""
     stable, backlog = _live()
     item = backlog[item_id]
+    versions.note_glimpse(stable, [item])
     if as_json:
         show.as_json(_as_json(item))
         return
@@ -124,6 +127,7 @@ def show_(item_id: str, as_json: bool) -> None:
     if need:
         _show_section("Needs you", [f"{need}\n{need.command(item.id)}"])
     _show_section("Answers", [f"{question}\n→ {answer}" for question, answer in answers(item)])
+    _show_section("Comments", [str(comment) for comment in comments(item)])
     log = stable.records.log(stable.tip())
     for name in _LONG_FIELDS:
         _show_section(name.capitalize(), item.texts(name))
@@ -134,7 +138,7 @@ def show_(item_id: str, as_json: bool) -> None:
 def _short_fields(item: Item) -> list[tuple[str, Any]]:
     rows = []
     for name, value in _as_json(item).items():
-        if name in ("id", "title", NEEDS_YOU, ANSWERS) or name in _LONG_FIELDS:
+        if name in ("id", "title", NEEDS_YOU, ANSWERS, COMMENTS) or name in _LONG_FIELDS:
             continue
         if isinstance(value, list):
             value = listing([str(element) for element in value], 99)
@@ -200,7 +204,7 @@ def edit() -> None:
     except UaError as error:
         raise type(error)(str(error), f"the backlog is unchanged, and your text is kept in {file.name}") from None
     Path(file.name).unlink()
-    _report(made, "nothing was changed")
+    _report(stable, made, "nothing was changed")
 
 
 @command.command()
@@ -209,7 +213,7 @@ def apply() -> None:
     """Hand over the changes in your checkout's .ua/backlog.json, committed or not."""
     stable = options.stable()
     edits.reach(stable)
-    _report(edits.apply(stable), f"your {PATH} has nothing that the live backlog lacks")
+    _report(stable, edits.apply(stable), f"your {PATH} has nothing that the live backlog lacks")
 
 
 @command.command()
@@ -217,16 +221,12 @@ def apply() -> None:
 @click.option("--reason", metavar="TEXT", help="Goes into the item's notes.")
 @options.here
 def close(ids: tuple[str, ...], reason: str | None) -> None:
-    """Cancel items."""
+    """Cancel items. One that has landed and awaits a revision is done again, as it is."""
     made = actions.close(options.stable(), ids, reason)
-    _report_status(made, ids, CANCELLED)
-    cancelled = set(made.changed)
-    stuck = []
-    for item in made.after.items.values():
-        if item.status == OPEN and cancelled.intersection(item.depends_on):
-            stuck.append(item.id)
-    if stuck:
-        show.say(f"{listing(stuck)} cannot start without it; change depends_on with `ua backlog edit`")
+    _report_status(made, ids)
+    stranded = actions.stranded_by(made.after, made.changed)
+    if stranded:
+        show.say(stranded)
 
 
 @command.command()
@@ -236,7 +236,7 @@ def close(ids: tuple[str, ...], reason: str | None) -> None:
 def reopen(ids: tuple[str, ...], reason: str | None) -> None:
     """Open items again, with their count of failures reset."""
     made = actions.reopen(options.stable(), ids, reason)
-    _report_status(made, ids, OPEN)
+    _report_status(made, ids)
     for item_id in made.changed:
         if made.before[item_id].status == DONE:
             show.say(
@@ -258,16 +258,21 @@ def merge_driver(paths: tuple[Path, Path, Path]) -> None:
     current_path.write_bytes(checked.data)
 
 
-def _report_status(made: edits.Edit, ids: tuple[str, ...], status: str) -> None:
+def _report_status(made: edits.Edit, ids: tuple[str, ...]) -> None:
     for given_id in ids:
         item_id = as_id(given_id)
+        status = made.after[item_id].status
         if item_id in made.changed:
             show.say(f"{item_id} is {status}")
         else:
             show.say(f"{item_id} is {status} already")
 
 
-def _report(made: edits.Edit, if_unchanged: str) -> None:
+def _report(stable: Stable, made: edits.Edit, if_unchanged: str) -> None:
+    before, after = (
+        [backlog[key] for key in made.changed if key in backlog.items] for backlog in (made.before, made.after)
+    )
+    seen.follow(stable.repo, versions.of_items(stable, before), versions.of_items(stable, after))
     if not made.changed:
         show.say(if_unchanged if made.empty else "changed the order")
     for item_id in made.changed:

@@ -30,15 +30,21 @@ def command(folder: Path | None) -> None:
         _ua(root, "backlog", "list")
         _ua(root, "loop")
         _ua(root, "review")
+        _ua(root, "merge", "discount")
+        _ua(root, "revise", "format", "Nearly right. Call it as_dollars.", "--at", "cart.py:6")
+        _ua(root, "loop")
+        _ua(root, "review", "format")
+        _ua(root, "merge")
         _ua(root, "status")
         _ua(root, "lint-iterations", "--rev", "qa/stable")
     show.say("\nTwo changes landed, each with a test that fails without it. One needed a repair.")
-    show.say("One passed the gate only by editing a test, and is held. One item has a question. main is untouched.")
+    show.say("That one was merged by itself. The other was revised on a comment, and then merged.")
+    show.say("One passed the gate only by editing a test, and is held. One item has a question.")
     show.heading("\nWhere to look")
     ua = "ua" if shutil.which("ua") == sys.argv[0] else shlex.quote(sys.argv[0])
     show.say(f"  cd {shlex.quote(str(root))}")
     looks = {
-        "git diff main qa/stable": "what landed, with the backlog and the log",
+        "git log --stat main": "what was merged",
         f"{ua} review shorten": "the change that is held",
         f"{ua} answer tax 8% && {ua} loop": "answer the question, and go on",
     }
@@ -58,6 +64,6 @@ def _choose_sandbox() -> None:
 def _ua(root: Path, *args: str) -> None:
     from runner.cli.main import ua
 
-    show.heading(f"\n$ ua {' '.join(args)}")
+    show.heading(f"\n$ ua {shlex.join(args)}")
     if ua.main(["-C", str(root), *args], prog_name="ua", standalone_mode=False):
         raise UaError(f"`ua {' '.join(args)}` failed in the demo", "please report it")

@@ -5,14 +5,15 @@ import click
 from runner.checks.protected import chosen
 from runner.cli import options, show
 from runner.cli.lint_iterations import describe
+from runner.core import files
 from runner.core.errors import SetupError
-from runner.core.formats.text import count
+from runner.core.formats.text import count, listing
 from runner.core.process.shell.programs import script_on_one_line
 from runner.core.project import config
 from runner.core.project.project import Project, open_project
 from runner.iterations import log
 from runner.iterations.lint import lint
-from runner.setup import init
+from runner.setup import init, subjects
 from runner.workspace.sandbox import choose
 
 
@@ -59,7 +60,7 @@ def command(gate: str | None, setup: str | None, agent: str | None, merge_driver
         show.say("\nIf you will edit .ua/backlog.json by hand, `ua init --merge-driver` keeps it from conflicting.")
     if (repo.root / log.PATH).exists() and repo.commit("HEAD"):
         _lint(project)
-    commit = 'git add .ua && git commit -m "Set up ua"'
+    commit = f'git add .ua && git commit -m "{_fit_subjects(project, is_new=made[config.PATH])}"'
     if project.remote:
         commit += f" && git push {project.remote} {settings.branches.base}"
     show.heading("\nNext")
@@ -84,3 +85,21 @@ def _lint(project: Project) -> None:
         show.say(f"{count(len(errors), 'error')}; excuse old mistakes with lint.waive, or lint with --since HEAD")
     else:
         show.say(f"{count(verdict.lines, 'line')} proved against git")
+
+
+def _fit_subjects(project: Project, is_new: bool) -> str:
+    """Returns a subject for the first commit."""
+    commit = project.repo.commit(f"refs/heads/{project.config.branches.base}") or project.repo.commit(project.base_ref)
+    found = subjects.accepted(project, commit) if commit else subjects.Accepted()
+    lines = "\n".join(found.as_yaml)
+    if lines and is_new:
+        path = project.repo.root / config.PATH
+        files.replace(path, f"{path.read_text(encoding='utf-8')}\n{lines}\n")
+        show.say(f"\nYour commit-msg hook refuses ua's usual subjects, so {config.PATH} has these:\n{lines}")
+    elif lines:
+        show.say(f"\nYour commit-msg hook refuses ua's subjects. Put these into {config.PATH}:\n{lines}")
+    if found.refused:
+        show.say(
+            f"\nYour commit-msg hook refuses each subject that ua tried; set `messages` for {listing(found.refused, 7)}."
+        )
+    return found.first_commit

@@ -1,6 +1,6 @@
 """The work of `ua loop`. It is imported only when there is some."""
 
-from runner.cli import options, progress, show, signals
+from runner.cli import digest, options, progress, show, signals
 from runner.core.errors import Interrupted
 from runner.core.git.repo import Repo
 from runner.core.project.project import Project
@@ -33,6 +33,7 @@ def run(
 
 
 def _sync_state(project: Project) -> None:
+    digest.send_if_due(project)
     if project.remote:
         from runner.team import exchange
 

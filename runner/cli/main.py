@@ -29,14 +29,16 @@ COMMANDS = {
         "loop": "Work through the backlog, landing what passes the gate.",
         "log": "Show rounds and their transcripts.",
         "lint-iterations": "Prove the log against git.",
-        "pause": "Stop the loop at a round's end.",
+        "pause": "Stop the loop, at a round's end or now.",
         "resume": "Let a paused loop go on.",
     },
     "Review": {
         "review": "Show what has landed since you last merged.",
         "answer": "Answer an agent's question.",
         "accept": "Land a held change, or say yes to an item that waits.",
+        "revise": "Comment on a change, and have the agent go on with it.",
         "reject": "Take a landed or held change out, and open its item again.",
+        "merge": "Put the changes that you have read on the base branch.",
         "report": "Count what the loop did, and what it cost.",
     },
     "Workflows and routines": {

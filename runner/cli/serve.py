@@ -2,7 +2,7 @@ import threading
 
 import click
 
-from runner.cli import following, options, show, signals
+from runner.cli import digest, following, options, show, signals
 from runner.worker.route_tasks import execute_attempt
 
 
@@ -20,7 +20,9 @@ def command(port: int) -> None:
 
     stop = threading.Event()
     signals.handle(threading.Event(), stop)
-    scheduler = Scheduler(options.repo(), options.wants_here(), stop, following.result, execute_attempt)
+    scheduler = Scheduler(
+        options.repo(), options.wants_here(), stop, following.result, execute_attempt, digest.send_if_due
+    )
     scheduler.catch_up()
     following.mention_other_ticker(scheduler.definitions.project)
     with serving(scheduler, port) as address:

@@ -41,7 +41,9 @@ def command(watch: bool, as_json: bool) -> None:
             branches = project.config.branches
             commands.read(project, [branches.base, branches.stable, RECORD])
             project = open_project(repo, options.wants_here())
-        found = status(loader.load(project), Stable(project))
+        stable = Stable(project)
+        found = status(loader.load(project), stable)
+        _note_shown(stable, found)
         if watch and sys.stdout.isatty():
             click.clear()
         if as_json:
@@ -120,3 +122,11 @@ def _today(found: ProjectStatus) -> list[str]:
     ended = count(runs.success + runs.failed, "run")
     mean = clock.span(runs.mean_seconds or 0)
     return [rounds, f"{ended}, {runs.success_rate:.0%} succeeded, in {mean} on average"]
+
+
+def _note_shown(stable: Stable, found: ProjectStatus) -> None:
+    if found.backlog.waiting:
+        from runner.review import versions
+        from runner.stable import edits
+
+        versions.note_glimpse(stable, edits.live(stable).items.values())

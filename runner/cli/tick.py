@@ -2,7 +2,7 @@ import threading
 
 import click
 
-from runner.cli import following, options, progress, show, signals
+from runner.cli import digest, following, options, progress, show, signals
 from runner.core.errors import Interrupted, SetupError
 from runner.core.project.project import Project
 from runner.scheduler.scheduler import Scheduler
@@ -31,7 +31,7 @@ def command(take_over: bool) -> int:
 
     stop = threading.Event()
     signals.handle(threading.Event(), stop)
-    scheduler = Scheduler(options.repo(), options.wants_here(), stop, report, execute_attempt)
+    scheduler = Scheduler(options.repo(), options.wants_here(), stop, report, execute_attempt, digest.send_if_due)
     if take_over:
         _take_over(scheduler.definitions.project)
     scheduler.catch_up()

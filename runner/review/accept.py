@@ -4,9 +4,8 @@ import threading
 from dataclasses import dataclass, replace
 
 from runner.agents.job import ExecuteJob
-from runner.backlog import filing
-from runner.backlog.item import DONE, Item
-from runner.backlog.waiting import released
+from runner.backlog.comments import finished
+from runner.backlog.item import Item
 from runner.checks.evidence import evidence_of
 from runner.core.errors import UaError
 from runner.core.failure import FailedAt, Failure
@@ -37,9 +36,9 @@ class HeldLanding:
         backlog = stable.backlog(gated.tip)
         if backlog.items.get(self.item.id) != self.item:
             return None
-        done = released(self.item, DONE).without(filing.SPLIT_INTO)
+        done = finished(self.item)
         tree = stable.records.tree_with(gated.tree, backlog.put(done))
-        return committer.land(gated.tip, tree, done, done.title, gated.trailers, self.summary)
+        return committer.land(gated.tip, tree, self.item, done.title, gated.trailers, self.summary)
 
 
 def accept(

@@ -10,9 +10,11 @@ from typing import Any
 
 from runner.backlog import breaker
 from runner.backlog.backlog import Backlog
+from runner.backlog.comments import STARTS_FROM, finished, given_up, revises, settled
 from runner.backlog.item import BLOCKED, CANCELLED, DONE, OPEN, Item, as_id
 from runner.backlog.waiting import NeedKind, NeedsYou, needs_you, released, with_answer
 from runner.core.errors import SetupError, UaError
+from runner.core.formats.text import listing
 from runner.core.git.state import digest
 from runner.stable.absorbed import readable_backlog
 from runner.stable.branch import Stable
@@ -55,7 +57,7 @@ def _require_items(backlog: Backlog, ids: Sequence[str]) -> list[Item]:
     return [backlog[item_id] for item_id in ids]
 
 
-def revise(stable: Stable, item_id: str, fields: Mapping[str, Any], shown: str | None = None) -> Edit:
+def set_fields(stable: Stable, item_id: str, fields: Mapping[str, Any], shown: str | None = None) -> Edit:
     """Set fields of an item. One whose value is None is removed."""
     removed = [name for name, value in fields.items() if value is None]
 
@@ -72,7 +74,7 @@ def close(stable: Stable, ids: Sequence[str], reason: str | None, shown: str | N
     def closed(item: Item) -> Item:
         if item.status == DONE:
             raise UaError(f"{item.id} is done already", f"to take its change out, run `ua reject {item.id}`")
-        return released(item, CANCELLED)
+        return given_up(item)
 
     return _each(stable, "close", ids, closed, reason, shown)
 
@@ -106,7 +108,7 @@ def accept(stable: Stable, item_id: str, shown: str | None = None) -> Edit:
         need = require_need(item)
         match need.kind:
             case NeedKind.ALREADY_DONE:
-                return released(item, DONE).noting(f"done already, as {stable.repo.actor} accepted: {need.text}")
+                return finished(item).noting(f"done already, as {stable.repo.actor} accepted: {need.text}")
             case NeedKind.PROPOSAL | NeedKind.COST:
                 return released(item, OPEN)
         raise UaError(f"{item.id} cannot be accepted: {need}", f"run `{need.command(item.id)}`")
@@ -120,9 +122,10 @@ def decline(stable: Stable, item_id: str, reason: str | None, close: bool = Fals
     def declined(item: Item) -> Item:
         need = require_need(item)
         if close or need.kind in (NeedKind.PROPOSAL, NeedKind.COST):
-            return released(item, CANCELLED)
+            return given_up(item)
         match need.kind:
             case NeedKind.APPROVAL:
+                item = item.without(STARTS_FROM) if revises(item) else settled(item)
                 return released(item, OPEN).noting(f"a person rejected a change that was held at {need.text}")
             case NeedKind.ALREADY_DONE:
                 return released(item, OPEN).noting("an agent found it done already, and a person says that it is not")
@@ -130,6 +133,17 @@ def decline(stable: Stable, item_id: str, reason: str | None, close: bool = Fals
         raise UaError(f"{item.id} has nothing to reject: {need}", hint)
 
     return _each(stable, "reject", [item_id], declined, reason, shown)
+
+
+def stranded_by(backlog: Backlog, ids: Sequence[str]) -> str:
+    """In words, the items that can no longer start, since they depend on one of these that is cancelled."""
+    cancelled = {item_id for item_id in ids if item_id in backlog.items and backlog[item_id].status == CANCELLED}
+    left = [backlog[item_id] for item_id in backlog.items if backlog[item_id].status in (OPEN, BLOCKED)]
+    stranded = [item.id for item in left if cancelled.intersection(item.depends_on)]
+    if not stranded:
+        return ""
+    ways = f"change depends_on with `ua backlog edit`, or run `ua backlog close {shlex.join(stranded)}`"
+    return f"{listing(stranded, 20)} cannot start without it; {ways}"
 
 
 def require_need(item: Item) -> NeedsYou:

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 
 from runner.backlog import filing
-from runner.backlog.item import DONE
+from runner.backlog.comments import revises
+from runner.backlog.item import DONE, Item
+from runner.backlog.waiting import needs_you
 from runner.core.errors import UaError
 from runner.iterations import log
 from runner.review.pending import ChangeKind, Pending, PendingChange, pending
 from runner.stable.branch import Stable
-from runner.stable.changes import edits_between, history
-from runner.stable.trailers import REVERTS
+from runner.stable.changes import edits_between, history, with_earlier_versions
+from runner.stable.trailers import REVERTS, REVISES
 
 _COMMIT_NAME = re.compile(r"[0-9a-f]{7,64}")
 
@@ -26,6 +30,11 @@ class Landed:
     item_ids: tuple[str, ...] = ()  # whose work goes with it
     is_item: bool = False
     is_superseded: bool = False  # another landing of its item stays
+    revised: tuple[str, ...] = ()  # the item's earlier commits, oldest first, which go with it
+
+    @property
+    def commits(self) -> list[str]:
+        return [*self.revised, self.commit]
 
 
 @dataclass(frozen=True)
@@ -37,11 +46,29 @@ class LaterItems:
 
 
 def listed_as(found: Pending, name: str) -> list[PendingChange]:
-    """The changes under review that an item's id, or the start of a commit's, stands for."""
+    """The changes under review that an item's id, or the start of a commit's, stands for.
+
+    A commit that has been revised since stands for none.
+    """
     by_id = [change for change in found.changes if change.item_id == name]
     if by_id or not _COMMIT_NAME.fullmatch(name):
         return by_id
-    return [change for change in found.changes if change.change.commit.startswith(name)]
+    revised = {part.trailers.get(REVISES) for change in found.changes for part in (*change.folded, change.change)}
+    newest = [change for change in found.changes if change.change.commit not in revised]
+    return [change for change in newest if change.change.commit.startswith(name)]
+
+
+def not_listed(stable: Stable, name: str) -> UaError:
+    backlog = stable.backlog()
+    if name not in backlog.items and _COMMIT_NAME.fullmatch(name):
+        return UaError(f"{name[:12]} is not among the changes to review any more", "see `ua review`")
+    item = backlog[name]
+    need = needs_you(item)
+    if need:
+        return UaError(f"{item.id} has no change on {stable.name}; {need}", f"run {need.choices(item.id)}")
+    if item.status == DONE:
+        return UaError(f"{item.id} has no change that {stable.branches.base} lacks", "see `ua review`")
+    return UaError(f"{item.id} is {item.status}, and has no change on {stable.name}", "see `ua review`")
 
 
 class Landings:
@@ -59,6 +86,8 @@ class Landings:
     def find(self, name: str) -> Landed:
         name = name.strip()
         listed = listed_as(self._pending, name)
+        revised = {commit for change in listed for commit in self._revised_by(change.change.commit)}
+        listed = [change for change in listed if change.change.commit not in revised]
         if len(listed) > 1:
             commits = " or ".join(change.change.commit[:12] for change in listed)
             raise UaError(f"{name} has landed {len(listed)} times", f"name the commit that you mean: {commits}")
@@ -67,7 +96,7 @@ class Landings:
         if listed:
             return self._landing(listed[0].item_id or name, listed[0].change.commit)
         if name not in self._backlog.items and _COMMIT_NAME.fullmatch(name):
-            raise UaError(f"{name[:12]} is not among the changes to review any more", "see `ua review`")
+            raise not_listed(self._stable, name)
         item = self._backlog[name]
         standing = self.standing(item.id)
         if not standing:
@@ -87,10 +116,18 @@ class Landings:
         return bool(self._repo.git("rev-list", "-1", f"--grep=^Ua-{REVERTS}: {commit}$", self._tip, f"^{commit}"))
 
     def newest_first(self, chosen: Sequence[Landed]) -> list[Landed]:
-        def commits_since(landed: Landed) -> int:
-            return int(self._repo.git("rev-list", "--count", self._tip, f"^{landed.commit}"))
+        """An item's commits are taken out together, unless another of these landed between them."""
 
-        return sorted({landed.commit: landed for landed in chosen}.values(), key=commits_since)
+        def commits_since(part: tuple[str, Landed]) -> int:
+            return int(self._repo.git("rev-list", "--count", self._tip, f"^{part[0]}"))
+
+        parts = sorted({commit: landed for landed in chosen for commit in landed.commits}.items(), key=commits_since)
+        found = []
+        for landed, together in groupby(parts, key=itemgetter(1)):
+            newest, *earlier = (commit for commit, _ in together)
+            without = landed.without if newest == landed.commit else self._repo.require_commit(f"{newest}^")
+            found.append(replace(landed, commit=newest, without=without, revised=tuple(earlier[::-1])))
+        return found
 
     def dependents(self, ids: Sequence[str]) -> list[str]:
         """The items with code on stable that depend on these, also by way of others."""
@@ -108,13 +145,14 @@ class Landings:
 
     def later_items(self, landed: Landed) -> LaterItems:
         id_by_commit = {line.commit[:7]: line.id for line in self._log.lines if line.result == log.DONE}
-        own_paths = edits_between(self._repo, landed.without, landed.commit).keys()
+        own_paths = set(edits_between(self._repo, landed.without, landed.commit))
+        own_paths.update(path for commit in landed.revised for path in edits_between(self._repo, f"{commit}^", commit))
         later = LaterItems([], [])
         if not self._stable.contains(self._tip, landed.commit):
             return later
-        for change in history(self._repo, "--first-parent", self._tip, f"^{landed.commit}", with_edits=True):
+        for change in history(self._repo, "--first-parent", self._tip, f"^{landed.commits[0]}", with_edits=True):
             other = self._backlog.items.get(id_by_commit.get(change.commit[:7], ""))
-            if other and other.status == DONE and change.edits:
+            if other and other.id != landed.name and _has_landed(other) and change.edits:
                 later.all.append(other.id)
                 if own_paths & change.edits.keys():
                     later.related.append(other.id)
@@ -139,7 +177,11 @@ class Landings:
             item_ids=(item_id,),
             is_item=True,
             is_superseded=self.standing(item_id)[-1:] != [commit],
+            revised=tuple(one for one in self._revised_by(commit) if not self.was_reverted(one)),
         )
+
+    def _revised_by(self, commit: str) -> list[str]:
+        return [change.commit for change in with_earlier_versions(self._repo, commit)[:-1]]
 
     def _other_change(self, listed: PendingChange) -> Landed:
         """Without a resolution, the items whose lines it saved are not done."""
@@ -153,3 +195,7 @@ class Landings:
         commit = listed.change.commit
         without = self._repo.objects.scratch_commit(self._repo.objects.tree(listed.without), commit)
         return Landed(commit[:12], listed.change.subject, commit, without, tuple(losers))
+
+
+def _has_landed(item: Item) -> bool:
+    return item.status == DONE or bool(revises(item))

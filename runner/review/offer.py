@@ -1,45 +1,40 @@
-"""A branch for the pull request: it stays still, and merges, squashes or rebases cleanly onto the base."""
+"""The chosen changes as commits on the base: for `ua merge`, a branch or a pull request."""
 
 from dataclasses import replace
 
-from runner.core.errors import SetupError, UaError
-from runner.core.formats.text import listing
+from runner.core.errors import SetupError
 from runner.core.git import securing
 from runner.core.git.repo import Move
 from runner.iterations import log
-from runner.review.pending import ChangeKind, Pending, PendingChange
+from runner.review.choosing import Choice
+from runner.review.pending import ChangeKind, PendingChange
+from runner.stable.absorbed import ancestor
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
 from runner.stable.intake import Incoming, merged_backlog
+from runner.stable.trailers import TAKES, with_more
 
 
-def make_branch(stable: Stable, pending: Pending, name: str) -> str:
+def make_branch(stable: Stable, choice: Choice, name: str) -> str:
     _require_free_name(stable, name)
-    commit = review_commit(stable, pending)
-    securing.secure_commits(stable.repo, commit, known=[stable.base()])
+    commit = on_the_base(stable, choice)
     stable.repo.move([Move(f"refs/heads/{name}", commit, old="")])
     return commit
 
 
-def review_commit(stable: Stable, pending: Pending) -> str:
-    """Each change that the review lists, on top of the base; and then the backlog and the log, with no code."""
-    base = stable.branches.base
-    if not pending.changes:
-        raise UaError(f"{stable.name} has no change that {base} lacks")
-    if pending.conflicts:
-        hint = f"run `ua loop`, which merges {base} through the gate"
-        raise UaError(f"{stable.name} conflicts with {base} in {listing(pending.conflicts)}", hint)
-    if pending.is_straight:
-        return pending.tip
+def on_the_base(stable: Stable, choice: Choice) -> str:
+    """A commit for each change; and if none is left out, a last one with the records."""
     committer = Committer(stable)
     committer.check_identity()
-    head = pending.base
-    for change in pending.changes:
+    found = choice.pending
+    head = found.base
+    for change in choice.changes:
         head = _copy(committer, change, head)
-    tree = _with_merged_records(stable, head, pending.tip, pending.base)
-    if tree == stable.repo.objects.tree(head):
-        return head
-    return committer.commit(tree, [head], committer.subject("backlog", f"from {stable.name}", "take records"))
+    tree = head if choice.left else _with_merged_records(stable, head, found.tip, found.base)
+    if stable.repo.objects.tree(tree) != stable.repo.objects.tree(head):
+        head = committer.commit(tree, [head], committer.subject("backlog", f"from {stable.name}", "take records"))
+    securing.secure_commits(stable.repo, head, known=[found.base])
+    return head
 
 
 def _require_free_name(stable: Stable, name: str) -> None:
@@ -61,6 +56,7 @@ def _copy(committer: Committer, pending: PendingChange, parent: str) -> str:
         subject = f"chore(sync): {change.subject[0].lower()}{change.subject[1:]}"
         change = replace(change, message=subject + "\n" + change.message.partition("\n")[2])
     tree = committer.stable.repo.objects.edit(parent, {path: edit.new for path, edit in edits.items()})
+    change = replace(change, message=with_more(change.message, TAKES, pending.commits))
     return committer.copy(change, tree, parent)
 
 
@@ -68,6 +64,7 @@ def _with_merged_records(stable: Stable, code: str, tip: str, base: str) -> str:
     records = stable.records
     backlog = merged_backlog(stable, tip, Incoming(stable.branches.base, base))
     united = log.parse(log.union(records.log(base).data, records.log(tip).data))
+    code = records.with_lessons_merged(code, ancestor(stable, tip, base), tip, base)
     if records.backlog_blob(tip):
         return records.tree_with(code, backlog=backlog, log=united)
     return records.tree_with(code, log=united)

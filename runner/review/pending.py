@@ -1,21 +1,21 @@
 """What stable has and the base lacks, as changes that add up exactly to the difference between the two.
 
 Each change is made again on the base. Where it conflicts, the base's lines stay, and the resolution is a change of
-its own. The log tells what the base has taken, since after a squash or a rebase git's history does not.
+its own. A revision is folded into its item, unless it edits the lines of one that landed in between.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from runner.iterations import log, subjects
-from runner.review.replay import Replay, Replayed
-from runner.stable.absorbed import absorbed, merge_base
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange, edits_between, history
 from runner.stable.conflicts import decided
+from runner.stable.replay import Patch, Replay, Replayed, patch_of
 from runner.stable.rewritten import code_ancestor, former_base
-from runner.stable.trailers import BASE, FORMER_BASE, REVERTS
+from runner.stable.trailers import BASE, FORMER_BASE, REVISES
+from runner.stable.unmerged import Unmerged, undone, unmerged
 
 _SHORT_HASH = 7
 
@@ -28,53 +28,60 @@ class ChangeKind(StrEnum):
 
 @dataclass(frozen=True)
 class PendingChange:
+    """It becomes one commit on the base."""
+
     kind: ChangeKind
     item_id: str | None
-    change: CommittedChange
-    without: str  # a commit or tree that differs from `change.commit` by this change alone
+    change: CommittedChange  # the newest, of an item that was revised
+    without: str  # a commit or tree that differs from `change.commit` by that commit's change alone
     replayed: Replayed
+    folded: tuple[CommittedChange, ...] = ()  # the item's earlier commits
+    tied_to: frozenset[str] = frozenset()  # of a revision that cannot be folded: the later commits that it edits
+
+    @property
+    def name(self) -> str:
+        return self.item_id or self.change.commit[:12]
+
+    @property
+    def commits(self) -> list[str]:
+        return [change.commit for change in (*self.folded, self.change)]
 
 
 @dataclass
 class Pending:
     tip: str
     base: str
-    replay: Replay
+    unmerged: Unmerged
     changes: list[PendingChange] = field(default_factory=list)  # oldest first
     rejected: list[str] = field(default_factory=list)  # items that landed, were taken out, and are still out
     aborted: list[log.Line] = field(default_factory=list)
     cost: float = 0  # by all the commits, whether or not they left code
     since: float = 0  # the time of the last round that the base has
     conflicts: tuple[str, ...] = ()  # with commits of the base that the loop has yet to merge
-    is_straight: bool = True  # stable stands on the base, with these changes and no others between them
 
 
 def pending(stable: Stable) -> Pending:
     tip = stable.tip()
     base = stable.base()
-    common = merge_base(stable, tip, base)
-    point = absorbed(stable, tip, base, common) or common
-    taken = {*stable.records.log(base).lines, *stable.records.log(point).lines}
+    left = unmerged(stable, tip, base)
+    found = Pending(tip, base, left)
     lines = stable.records.log(tip).lines
-    latest = _latest_taken_commit(stable, lines, taken) or base
-    commits = history(stable.repo, tip, f"^{base}", f"^{point}", f"^{latest}", with_edits=True)
-    found = Pending(tip, base, Replay(stable, base))
-    found.since = next((line.time or 0 for line in reversed(lines) if line in taken), 0)
-    own = _without_former_base(stable, found, commits)
-    found.is_straight = common == point == base and len(own) == len(commits)
-    _add(stable, found, own, [line for line in lines if line not in taken])
-    if not found.is_straight:
-        _add_the_rest(stable, found)
+    new_lines = [line for line in lines if line not in left.taken_lines]
+    commits = _without_former_base(stable, found, left.commits)
+    found.since = next((line.time or 0 for line in reversed(lines) if line in left.taken_lines), 0)
+    found.aborted = [line for line in new_lines if line.result == log.ABORTED]
+    found.cost = sum(commit.facts.cost or 0 for commit in commits)
+    replay = left.replay_onto(base, commits)
+    _add(stable, found, replay, commits, _item_ids(commits, new_lines))
+    _add_the_rest(stable, found, replay)
     return found
 
 
-def _latest_taken_commit(stable: Stable, lines: Sequence[log.Line], taken: set[log.Line]) -> str | None:
-    for line in reversed(lines):
-        if line in taken and line.commit.isalnum():
-            commit = stable.repo.commit(line.commit)
-            if commit:
-                return commit
-    return None
+def _item_ids(commits: list[CommittedChange], lines: Sequence[log.Line]) -> dict[str, str]:
+    """By the commits that the log names."""
+    done = {line.commit[:_SHORT_HASH].lower(): line.id for line in lines if line.result == log.DONE}
+    named = [(commit, done.get(commit.commit[:_SHORT_HASH])) for commit in commits]
+    return {commit.commit: item_id for commit, item_id in named if item_id and subjects.lands(commit.message, item_id)}
 
 
 def _without_former_base(stable: Stable, found: Pending, commits: list[CommittedChange]) -> list[CommittedChange]:
@@ -91,50 +98,62 @@ def _without_former_base(stable: Stable, found: Pending, commits: list[Committed
     return [commit for commit in commits if commit.commit not in reached or commit.trailers]
 
 
-def _add(stable: Stable, found: Pending, commits: list[CommittedChange], lines: Sequence[log.Line]) -> None:
-    done_lines = {line.commit[:_SHORT_HASH].lower(): line for line in lines if line.result == log.DONE}
-    found.aborted += [line for line in lines if line.result == log.ABORTED]
-    found.cost += sum(commit.facts.cost or 0 for commit in commits)
-    undone = _undone(commits)
+def _add(
+    stable: Stable, found: Pending, replay: Replay, commits: list[CommittedChange], item_ids: Mapping[str, str]
+) -> None:
+    gone = undone(commits)
+    landed = [commit for commit in commits if commit.commit in item_ids and commit.commit not in gone]
+    revisions = _Revisions({commit.trailers[REVISES]: commit for commit in landed if REVISES in commit.trailers})
     for commit in commits:
-        line = done_lines.get(commit.commit[:_SHORT_HASH])
-        item_id = line.id if line and subjects.lands(commit.subject, line.id) else None
+        item_id = item_ids.get(commit.commit)
         if item_id in found.rejected:
             found.rejected.remove(item_id)
-        if commit.commit in undone:
-            found.is_straight = False
-            if item_id:
-                found.rejected.append(item_id)
+        if commit.commit in gone:
+            found.rejected += filter(None, [item_id])
         elif len(commit.parents) > 1:
-            found.is_straight = False
-            _add_resolution(stable, found, commit)
-        elif commit.edits:
-            _add_commit(stable, found, commit, item_id)
+            _add_resolution(stable, found, replay, commit)
+        elif commit.edits and item_id and commit.commit not in revisions.folded:
+            found.changes += _item(stable, replay, commit, item_id, revisions)
+        elif commit.edits and not item_id:
+            found.changes += _other_commit(stable, replay, commit)
 
 
-def _undone(commits: list[CommittedChange]) -> set[str]:
-    """Changes that were reverted, and their reverts."""
-    ids = {commit.commit for commit in commits}
-    undone: set[str] = set()
-    for commit in reversed(commits):
-        reverted = commit.trailers.get(REVERTS, "")
-        if reverted in ids and commit.commit not in undone:
-            undone |= {reverted, commit.commit}
-    return undone
+@dataclass
+class _Revisions:
+    after: Mapping[str, CommittedChange]  # by the commit that each revises
+    folded: set[str] = field(default_factory=set)
+    needs: dict[str, frozenset[str]] = field(default_factory=dict)  # of those that could not be
 
 
-def _add_commit(stable: Stable, found: Pending, commit: CommittedChange, item_id: str | None) -> None:
-    parent = commit.parents[0] if commit.parents else stable.repo.objects.write(b"", "tree")
-    replayed = found.replay.apply(parent, commit.commit, commit.edits)
-    if item_id:
-        found.changes.append(PendingChange(ChangeKind.ITEM, item_id, commit, parent, replayed))
-    elif replayed.edits:
-        found.changes.append(PendingChange(ChangeKind.COMMIT, None, commit, parent, replayed))
-    else:
-        found.is_straight = False
+def _item(
+    stable: Stable, replay: Replay, first: CommittedChange, item_id: str, revisions: _Revisions
+) -> list[PendingChange]:
+    """With as many of its revisions as need nothing that landed in between. Nothing if the base has it all."""
+    before = replay.tree if first.commit in revisions.after else ""
+    replayed = replay.apply(patch_of(stable.repo, first))
+    parts = [first]
+    while revision := revisions.after.get(parts[-1].commit):
+        tried = replay.apply_if_clean([patch_of(stable.repo, revision)])
+        if not tried.is_clean:
+            revisions.needs[revision.commit] = tried.needs
+            break
+        revisions.folded.add(revision.commit)
+        parts.append(revision)
+        replayed = replace(replay.since(before), conflicts=replayed.conflicts)
+    if not replayed.edits and not replayed.conflicts:
+        return []
+    *folded, newest = parts
+    tied_to = revisions.needs.get(first.commit, frozenset())
+    return [PendingChange(ChangeKind.ITEM, item_id, newest, newest.parents[0], replayed, tuple(folded), tied_to)]
 
 
-def _add_resolution(stable: Stable, found: Pending, merge: CommittedChange) -> None:
+def _other_commit(stable: Stable, replay: Replay, commit: CommittedChange) -> list[PendingChange]:
+    patch = patch_of(stable.repo, commit)
+    replayed = replay.apply(patch)
+    return [PendingChange(ChangeKind.COMMIT, None, commit, patch.old, replayed)] if replayed.edits else []
+
+
+def _add_resolution(stable: Stable, found: Pending, replay: Replay, merge: CommittedChange) -> None:
     """Whatever the merge holds beyond what git would make of it, with each conflict decided for the other side."""
     if BASE in merge.trailers and not merge.facts.resolved:
         return
@@ -143,23 +162,22 @@ def _add_resolution(stable: Stable, found: Pending, merge: CommittedChange) -> N
         return
     merged = stable.records.merge_code(code_ancestor(stable, ours, theirs), ours, theirs)
     without = decided(stable.repo.objects, merged, "theirs", theirs)
-    replayed = found.replay.apply(without, merge.commit, edits_between(stable.repo, without, merge.commit))
+    replayed = replay.apply(Patch(merge.commit, without, edits_between(stable.repo, without, merge.commit)))
     cost_lines = any(set(change.replayed.conflicts) & set(merged.conflicts) for change in found.changes)
     if replayed.edits or cost_lines:
         titled = replace(merge, subject=f"Resolve conflicts with {stable.branches.base}")
         found.changes.append(PendingChange(ChangeKind.RESOLUTION, None, titled, without, replayed))
 
 
-def _add_the_rest(stable: Stable, found: Pending) -> None:
+def _add_the_rest(stable: Stable, found: Pending, replay: Replay) -> None:
     """A revert's resolution, for one, belongs to no change that is listed."""
     merged = stable.records.merge_code(code_ancestor(stable, found.tip, found.base), found.tip, found.base)
     found.conflicts = merged.conflicts
     if merged.conflicts:
         return
-    replayed = found.replay.go_to(stable.records.transplant(merged.tree, records_of=found.base))
+    replayed = replay.go_to(stable.records.transplant(merged.tree, records_of=found.base))
     if not replayed.edits:
         return
-    found.is_straight = False
     (rest,) = history(stable.repo, "-1", _lasting_name(stable, replayed))
     found.changes.append(PendingChange(ChangeKind.RESOLUTION, None, rest, replayed.old, replayed))
 

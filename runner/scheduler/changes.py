@@ -74,7 +74,7 @@ def firings(state: State, project: Project, workflow: Workflow, starts: Tips, no
         if is_first_visit and step.ref.startswith(TAG):
             firing = replace(firing, chain=made_by.of_tag(step.ref))
         elif is_first_visit and step.before:  # else no run's commit has moved the branch
-            firing = replace(firing, chain=made_by.of_commit(step.commit, event["subject"]))
+            firing = replace(firing, chain=made_by.of_commit(step.commit))
         yield firing
 
 

@@ -10,9 +10,10 @@ from functools import cached_property, lru_cache
 from runner.core.errors import SetupError
 from runner.core.git.state import State, digest
 from runner.core.project.project import Project
-from runner.iterations import log
+from runner.iterations import log, subjects
 from runner.scheduler import watching
 from runner.stable.branch import Stable
+from runner.stable.changes import message_of
 from runner.workflows.checkout import run_checkout
 from runner.workflows.store.causes import Chain
 from runner.workflows.store.events import Event, chain_of
@@ -38,11 +39,11 @@ class Makers:
         self._state = state
         self._project = project
 
-    def of_commit(self, commit: str, subject: str) -> Chain:
+    def of_commit(self, commit: str) -> Chain:
         """That of the run whose task made the commit, or filed its item."""
-        landing = re.match(r"iter\((.+?)\): ", subject)
-        if landing:
-            return _filed_by(self._state, self._project, landing[1])
+        item_id = subjects.item_in(message_of(self._project.repo, commit))
+        if item_id:
+            return _filed_by(self._state, self._project, item_id)
         return chain_of(self._state, self._runs_by_commit.get(commit, ""))
 
     def of_tag(self, ref: str) -> Chain:

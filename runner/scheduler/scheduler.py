@@ -13,7 +13,7 @@ from runner.core.git.repo import Repo
 from runner.core.git.state import State
 from runner.core.project import definition_files
 from runner.core.project.notify import notify_once, settled
-from runner.core.project.project import open_project
+from runner.core.project.project import Project, open_project
 from runner.pipelines import loader
 from runner.scheduler import upkeep
 from runner.scheduler.dispatcher import LOOK_AGAIN, Dispatcher
@@ -38,7 +38,9 @@ class Scheduler:
         stop: threading.Event,
         report: Callable[[Run], None],
         execute_attempt: ExecuteAttempt,
+        send_digest: Callable[[Project], None] = lambda project: None,
     ) -> None:
+        self._send_digest = send_digest
         self.repo = repo
         self.here = here
         self.stop = stop
@@ -130,6 +132,7 @@ class Scheduler:
             upkeep.note_tick(self.repo)
             self.dispatcher.want(settle(self.definitions, held_too=True))
             self._announce_used_minutes()
+            self._send_digest(self.definitions.project)
             for workflow_file in self.definitions.catalog.workflows.values():
                 if workflow_file.workflow.alert_after:
                     alerts.watch(self.definitions.project, workflow_file.workflow)

@@ -15,6 +15,7 @@ from runner.core.project.project import FOLDER, open_project
 from runner.loop.round import prompt
 from runner.pipelines import loader
 from runner.pipelines.model import Pipeline
+from runner.stable import lessons
 from runner.workflows.loading import calls, own_files
 from runner.workflows.loading.catalog import WorkflowFile
 
@@ -35,6 +36,7 @@ def validate(repo: Repo) -> list[Checked]:
         config.PATH: _check_config,
         backlog.PATH: _check_backlog,
         prompt.PATH: _check_prompt,
+        lessons.PATH: _check_lessons,
     }
     results = []
     for path, check in checks.items():
@@ -139,4 +141,9 @@ def _check_backlog(_repo: Repo, data: bytes) -> list[str]:
 
 def _check_prompt(_repo: Repo, data: bytes) -> list[str]:
     prompt.checked(data, prompt.PATH)
+    return []
+
+
+def _check_lessons(_repo: Repo, data: bytes) -> list[str]:
+    lessons.within_limit(lessons.text_of(data))
     return []

@@ -52,8 +52,8 @@ def mute(project: Project, name: str, muted: bool) -> None:
     decide(project, f"{verb} {name}", lambda state: control.mute(state, name, muted))
 
 
-def pause_loop(project: Project) -> None:
-    decide_here_if_ticking(project, "pause the loop", journal.pause)
+def pause_loop(project: Project, now: bool = False) -> None:
+    decide_here_if_ticking(project, "pause the loop", lambda state: journal.pause(state, now))
 
 
 def resume_loop(project: Project) -> bool:

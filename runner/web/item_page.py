@@ -109,7 +109,7 @@ def edit(request: PageRequest) -> Response:
         if held.commit_of(item) and item.with_(**fields).wording != item.wording:
             consequence = "Its held change was made for the old wording, so it could no longer be accepted."
             request.confirm(f"Reword {item.id}?", consequence, "Reword it")
-        made = actions.revise(request.stable, item.id, fields, shown)
+        made = actions.set_fields(request.stable, item.id, fields, shown)
     return request.redirect("/item", "Nothing was changed." if made.empty else "Saved.", id=item.id)
 
 

@@ -136,3 +136,44 @@ def test_an_item_is_not_done_while_a_part_is_rejected(box, split):
     box.ua("loop")
     assert box.calls[3:] == ["one implement"]
     assert box.statuses()["a"] == "done"
+
+
+@pytest.mark.parametrize("path", ["CHANGELOG.md", "list.txt"])
+@pytest.mark.parametrize("edit", ['echo "- $UA_ITEM_ID" >>{}', 'sed -i "1a - $UA_ITEM_ID" {}'])
+def test_items_that_each_add_a_line_at_one_place_can_be_rejected_in_any_order(box, path, edit):
+    box.commit({path: "# Changes\n"})
+    box.configure("a", "b", "c", "d", agent=edit.format(path)).ua("loop")
+    box.ua("reject", "a", "--reason", "no")
+    box.ua("reject", "c", "--reason", "no")
+    assert sorted(box.show(path).split("\n")[1:]) == ["- b", "- d"]
+    assert [(one["id"], one["added"], one["flags"]) for one in box.json("review")] == [("b", 1, []), ("d", 1, [])]
+
+
+def test_a_held_change_is_accepted_after_lines_beside_its_own_in_the_changelog_have_come_and_gone(box):
+    box.commit({"CHANGELOG.md": "# Changes\n"})
+    agent = (
+        'echo "- $UA_ITEM_ID" >>CHANGELOG.md; [ $UA_ITEM_ID != c ] || echo x >c.orig; sed -i "$!{/- c/d}" CHANGELOG.md'
+    )
+    box.configure("a", "b", "c", "d", agent=agent.replace('"$!{/- c/d}"', "'$!{/- c/d}'")).ua("loop")
+    box.ua("reject", "a", "--reason", "no")
+    box.ua("accept", "c")
+    assert sorted(box.show("CHANGELOG.md").split("\n")[1:]) == ["- b", "- c", "- d"]
+
+
+@pytest.mark.parametrize("kept", ["green", "pale green"])
+def test_a_later_items_line_stays_its_own_through_a_resolved_revert(box, kept):
+    box.commit({"colour.txt": "red\n"})
+    agent = f'[ $UA_PURPOSE = resolve ] && echo {kept} >colour.txt || echo "$UA_ITEM_ID" >colour.txt'
+    box.configure("blue", "green", agent=agent).ua("loop")
+    said = box.ua("reject", "blue", "--reason", "no", "--resolve", "--close")
+    assert ("no line taken out" in said) == (kept == "green")
+    assert [(one["id"], one["added"], one["removed"], one["flags"]) for one in box.json("review")] == [
+        ("green", 1, 1, [])
+    ]
+    assert f"+{kept}" in box.ua("review", "green")
+
+
+def test_declining_a_proposal_names_the_items_that_depend_on_it(box):
+    items = [{"title": "First"}, {"title": "Second", "depends_on": ["First"]}]
+    box.configure("a", agent=f"{WRITES}; {says(outcome='done', items=items)}").ua("loop")
+    assert "second cannot start without it" in box.ua("reject", "first")

@@ -35,6 +35,10 @@ def done(summary: str) -> dict[str, str]:
 
 def work(item: str, purpose: str) -> dict[str, str]:
     match item, purpose:
+        case "format", "revise":
+            for path in (CART, Path("test_dollars.py")):
+                change(path, "dollars", "as_dollars")
+            return done("Adds as_dollars(), with a test.")
         case "format", _:
             add_function(
                 name="dollars",

@@ -1,14 +1,15 @@
 """One account of all that has happened since the last merge, for the terminal, the pull request and the pages."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from operator import attrgetter
 
 from runner.backlog.backlog import Backlog
+from runner.backlog.comments import revises, starts_from
 from runner.backlog.item import BLOCKED, OPEN, Item
-from runner.backlog.waiting import NeedsYou, needs_you
+from runner.backlog.waiting import NeedKind, NeedsYou, needs_you
 from runner.core.errors import Interrupted, UaError
 from runner.core.formats.text import count, listing
 from runner.core.git.state import LocalState
@@ -17,12 +18,12 @@ from runner.loop.records import choose, held, journal
 from runner.loop.wake.sync import failed_merges, held_merge
 from runner.review.landings import listed_as
 from runner.review.pending import ChangeKind, Pending, PendingChange, pending
-from runner.review.replay import Replayed
 from runner.stable import edits
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange, history, message_of
 from runner.stable.edits.held import with_held_edits
 from runner.stable.facts import facts_of
+from runner.stable.replay import Replayed
 from runner.views.review.entries import CONTEXT, ReviewedChange, reviewed
 from runner.workspace import transcript
 
@@ -67,6 +68,11 @@ class Account:
     rejected: list[str]
     cost: float
     pending: Pending
+    revising: Sequence[str] = ()  # the items whose held change a person has commented on
+
+    @property
+    def reverts_of_merged(self) -> list[ReviewedChange]:
+        return [entry for entry in self.entries if entry.change.reverts]
 
     @property
     def needs_you(self) -> bool:
@@ -75,6 +81,9 @@ class Account:
     @property
     def summary(self) -> str:
         cost = [f"${self.cost:.2f}"] if self.cost else []
+        held_changes = sum(one.need.kind == NeedKind.APPROVAL for one in self.waiting)
+        if not self.entries and held_changes:
+            return ", ".join([f"{count(held_changes, 'held change')} to review, and none on {self.stable}", *cost])
         if not self.entries:
             return ", ".join([f"Nothing to review: {self.stable} has no change that {self.base} lacks", *cost])
         added = sum(map(attrgetter("added"), self.entries))
@@ -109,20 +118,32 @@ def account(stable: Stable) -> Account:
         rejected=list(found.rejected),
         cost=journal.whole_cost(stable.repo, found.since, found.cost),
         pending=found,
+        revising=[item.id for item in backlog.items.values() if _awaits_revision_unlanded(item)],
     )
+
+
+def _awaits_revision_unlanded(item: Item) -> bool:
+    return item.status == OPEN and bool(starts_from(item)) and not revises(item)
+
+
+def only(review: Account, names: Collection[str]) -> Account:
+    """Of these changes, and of nothing else."""
+    entries = [entry for entry in review.entries if entry.name in names]
+    cost = sum(entry.cost or 0 for entry in entries)
+    return replace(review, entries=entries, notices=[], waiting=[], failures=[], rejected=[], revising=[], cost=cost)
 
 
 def named(stable: Stable, name: str) -> list[ReviewedChange]:
     """An item's changes that await review, or else its latest; or a commit's. Each has its whole diff."""
     name = name.strip()
     item = stable.backlog().items.get(name)
-    if item and held.commit_of(item):
+    if item and (held.commit_of(item) or _awaits_revision_unlanded(item)):
         return reviewed(stable, [held_source(stable, item)], CONTEXT)
     merge = held_merge(stable, name)
     if merge:
         return [held_resolution(stable, merge.held)]
     need = needs_you(item) if item else None
-    if need:
+    if item and need and not revises(item):
         raise UaError(f"{name} has no change to show, and waits for you; {need}", f"run {need.choices(name)}")
     listed = listed_as(pending(stable), name)
     if listed:

@@ -6,14 +6,21 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
+from runner.backlog.comments import Comment, comments, is_revising, starts_from
+from runner.backlog.item import Item
+from runner.backlog.waiting import answers
 from runner.checks.evidence import Criterion, Evidence, Proof, Ruling, evidence_of
 from runner.checks.protected import gate_files
 from runner.core.formats import clock
 from runner.core.formats.text import count, listing
+from runner.loop.records import held
 from runner.review.diffs import FileDiff, read_diffs
 from runner.review.pending import ChangeKind, PendingChange
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange
+from runner.stable.conflicts import decided
+from runner.stable.edits.held import with_held_edits
+from runner.stable.trailers import REPLACES, REVISES
 from runner.testsuite.mutants import Fault
 from runner.views.review import coverage
 from runner.views.review.risks import evidence_flags, flags, reasons_to_hold
@@ -25,7 +32,7 @@ CONTEXT = 3  # lines around a hunk
 
 @dataclass(frozen=True)
 class ReviewedChange:
-    source: PendingChange
+    sources: Sequence[PendingChange]  # more than one, if a revision had to stay after later items
     files: Sequence[FileDiff]  # as they would reach the base
     title: str
     why: list[str]
@@ -35,6 +42,25 @@ class ReviewedChange:
     reasons_to_hold: list[str]
     other_flags: list[str]
     said: str = ""  # the last words of an agent that gave no report; for this machine only
+    comments: Sequence[Comment] = ()
+    answers: Sequence[tuple[str, str]] = ()  # each after its question
+    revising: bool = False
+    since_last: Sequence[FileDiff] = ()  # what the latest revision changed
+
+    @property
+    def source(self) -> PendingChange:
+        return self.sources[-1]
+
+    @property
+    def cost(self) -> float | None:
+        """Of all its versions that landed."""
+        costs = [part.facts.cost for source in self.sources for part in (*source.folded, source.change)]
+        known = [cost for cost in costs if cost is not None]
+        return sum(known) if known else None
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(file.path for file in self.files))
 
     @property
     def id(self) -> str | None:
@@ -143,8 +169,8 @@ class ReviewedChange:
             facts.append(f"{made.agent.replace('command', 'agent')} {clock.span(made.spent.seconds)}")
         if self.gate:
             facts.append(self.gate)
-        if made.cost is not None:
-            facts.append(f"${made.cost:.2f}")
+        if self.cost is not None:
+            facts.append(f"${self.cost:.2f}")
         elif made.spent and made.spent.tokens:
             facts.append(count(made.spent.tokens, "token"))
         if self.kind == ChangeKind.COMMIT:
@@ -153,7 +179,7 @@ class ReviewedChange:
 
     @property
     def size(self) -> str:
-        return f"+{self.added} -{self.removed} in {count(len(self.files), 'file')}"
+        return f"+{self.added} -{self.removed} in {count(len(self.paths), 'file')}"
 
     def as_json(self) -> dict[str, Any]:
         made = self.change.facts
@@ -164,13 +190,13 @@ class ReviewedChange:
             "commit": self.change.commit,
             "motivation": self.why,
             "acceptance": self.acceptance,
-            "files": [file.path for file in self.files],
+            "files": self.paths,
             "added": self.added,
             "removed": self.removed,
             "attempts": made.attempts or None,
             "gate": self.gate,
             "seconds": made.spent.seconds if made.spent else None,
-            "cost": made.cost,
+            "cost": self.cost,
             "flags": self.flags,
             "summary": self.summary,
             "proof": self.proof,
@@ -183,43 +209,86 @@ class ReviewedChange:
             },
             "criteria": [asdict(criterion) for criterion in self.criteria],
             "notes": list(self.evidence.notes),
+            "comments": [
+                {"text": one.text, "path": one.path or None, "line": one.line, "done": one.is_done}
+                for one in self.comments
+            ],
+            "revising": self.revising,
         }
 
 
 def reviewed(stable: Stable, changes: Sequence[PendingChange], context: int) -> list[ReviewedChange]:
-    pairs = [(change.replayed.old, change.replayed.new) for change in changes]
-    diffs = read_diffs(stable.repo, pairs, context)
-    items = stable.backlog().items
+    """In the order in which they first landed."""
+    pairs = {change.change.commit: (change.replayed.old, change.replayed.new) for change in changes}
+    diffs = dict(zip(pairs, read_diffs(stable.repo, list(pairs.values()), context), strict=True))
+    items = with_held_edits(stable, stable.backlog()).items
     gate_paths = gate_files(stable.project.config.gate)
     entries = []
-    for source, files in zip(changes, diffs, strict=True):
-        change = source.change
-        item = items.get(source.item_id or "")
-        reason = change.trailers.get("Reason")
+    for sources in _with_their_revisions(changes):
+        change = sources[-1].change
+        files = [file for source in sources for file in diffs[source.change.commit]]
         evidence = evidence_of(change.message)
         entry = ReviewedChange(
-            source=source,
+            sources=sources,
             files=files,
-            title=item.title if item else change.subject,
-            why=item.texts("motivation") if item else list(filter(None, [reason])),
-            acceptance=item.texts("acceptance") if item else [],
+            title=change.subject,
+            why=list(filter(None, [change.trailers.get("Reason")])),
+            acceptance=[],
             gate=_gate_remark(stable, change),
             evidence=evidence,
             reasons_to_hold=reasons_to_hold(evidence),
             other_flags=[
                 *evidence_flags(evidence),
-                *_conflict_flags(stable, source),
+                *(flag for source in sources for flag in _conflict_flags(stable, source)),
                 *flags(files, gate_paths, stable.project.config, evidence.proof),
             ],
             said=_said(stable, change),
         )
-        entries.append(entry)
+        item = items.get(entry.id or "")
+        entries.append(_of_item(stable, entry, item, context) if item else entry)
     return entries
+
+
+def _with_their_revisions(changes: Sequence[PendingChange]) -> list[list[PendingChange]]:
+    groups: list[list[PendingChange]] = []
+    by_newest: dict[str, list[PendingChange]] = {}
+    for change in changes:
+        first = (*change.folded, change.change)[0]
+        group = by_newest.get(first.trailers.get(REVISES, ""), [])
+        if not group:
+            groups.append(group)
+        group.append(change)
+        by_newest[change.change.commit] = group
+    return groups
+
+
+def _of_item(stable: Stable, entry: ReviewedChange, item: Item, context: int) -> ReviewedChange:
+    last_version = _last_version(stable, entry.change, item)
+    return replace(
+        entry,
+        title=item.title,
+        why=item.texts("motivation"),
+        acceptance=item.texts("acceptance"),
+        comments=comments(item),
+        answers=answers(item),
+        revising=is_revising(item) and held.commit_of(item) != entry.change.commit,
+        since_last=read_diffs(stable.repo, [(last_version, entry.change.commit)], context)[0] if last_version else (),
+    )
+
+
+def _last_version(stable: Stable, change: CommittedChange, item: Item) -> str | None:
+    """What a revision started from. A version that was held is known only on the machine that had it."""
+    is_held = held.commit_of(item) == change.commit
+    replaced = starts_from(item) if is_held else change.trailers.get(REPLACES, "")
+    if replaced.isalnum() and stable.repo.commit(replaced):
+        merged = stable.records.merge_code(f"{replaced}^", change.parents[0], replaced)
+        return decided(stable.repo.objects, merged, "theirs", replaced)
+    return change.parents[0] if REVISES in change.trailers else None
 
 
 def with_diffs(stable: Stable, entries: Sequence[ReviewedChange]) -> list[ReviewedChange]:
     """With the lines around each hunk, and the items as they are worded now."""
-    return reviewed(stable, [entry.source for entry in entries], CONTEXT)
+    return reviewed(stable, [source for entry in entries for source in entry.sources], CONTEXT)
 
 
 def _conflict_flags(stable: Stable, source: PendingChange) -> list[str]:

@@ -77,6 +77,12 @@ def section(entry: ReviewedChange) -> str:
     parts = [f"### {escaped(entry.name)}: {escaped(entry.title)}"]
     parts += [escaped_lines(text) for text in entry.why]
     parts.append("\n".join(map(_criterion_line, entry.criteria)))
+    parts += [
+        f"Asked: {escaped_lines(question)}<br>Answer: {escaped_lines(answer)}" for question, answer in entry.answers
+    ]
+    parts += [f"Comment{'' if one.is_done else ', still to do'}: {escaped_lines(str(one))}" for one in entry.comments]
+    if entry.since_last:
+        parts.append(f"The latest revision changed {escaped(listing(map(file_line, entry.since_last), MOST_FILES))}")
     parts.append(escaped_lines(entry.summary))
     parts += [f"The agent notes: {escaped_lines(text)}" for text in entry.evidence.notes]
     if entry.results:

@@ -24,8 +24,11 @@ def account_lines(account: Account, width: int) -> list[Line]:
     if flagged:
         lines += [_BLANK, ("Look at these first", "bold"), *_flag_lines(flagged, width)]
     for entry in account.entries:
-        mark = " (flagged above)" if entry.flags else ""
+        marks = {"awaits its revision": entry.revising, "flagged above": entry.flags}
+        mark = "".join(f" ({words})" for words, applies in marks.items() if applies)
         lines += [_BLANK, _heading(entry, mark), *_entry_lines(entry, entry.missed, width), *_file_lines(entry)]
+    if account.revising:
+        lines += [_BLANK, (f"Held, and now awaiting a revision: {listing(account.revising, 20)}", "")]
     if account.rejected:
         lines += [_BLANK, (f"Rejected, and not part of this: {listing(account.rejected, 20)}", "")]
     return lines
@@ -36,6 +39,10 @@ def change_lines(entry: ReviewedChange, width: int) -> list[Line]:
     lines = [_heading(entry), *_entry_lines(entry, [], width), *_flag_lines(entry.flags, width)]
     for file in entry.files:
         lines += diff_lines(file, entry.missed_in(file))
+    if entry.since_last:
+        lines += [_BLANK, ("What its latest revision changed", "bold")]
+    for file in entry.since_last:
+        lines += diff_lines(file, {})
     return lines
 
 
@@ -66,6 +73,9 @@ def _entry_lines(entry: ReviewedChange, missed: list[Fault], width: int) -> list
     labelled = {
         "why": entry.why,
         "done when": [f"{criterion.text}\n  {_about(criterion)}" for criterion in entry.criteria],
+        "asked": [f"{question}\n  → {answer}" for question, answer in entry.answers],
+        "comment": [f"{comment}{'' if comment.is_done else ' (still to do)'}" for comment in entry.comments],
+        "revised": [listing(map(file_line, entry.since_last), MOST_FILES)],
         "summary": [entry.summary],
         "it said": [entry.said],
         "it notes": entry.evidence.notes,
