@@ -11,9 +11,8 @@ from runner.core.formats.text import listing
 from runner.review.landings import listed_as, not_listed
 from runner.review.pending import ChangeKind, Pending, PendingChange
 from runner.stable.branch import Stable
-from runner.stable.changes import edits_between
+from runner.stable.changes import edits_between, undone
 from runner.stable.replay import Patch, Replayed, patch_of
-from runner.stable.unmerged import undone
 
 
 class Needs(UaError):
@@ -106,7 +105,7 @@ def _replayed(stable: Stable, found: Pending, names: set[str]) -> Choice:
 def _patches(stable: Stable, change: PendingChange) -> list[Patch]:
     commit = change.change.commit
     edits = change.change.edits or edits_between(stable.repo, change.without, commit)
-    return [*(patch_of(stable.repo, part) for part in change.folded), Patch(commit, change.without, edits)]
+    return [*(patch_of(stable.repo, part) for part in change.folded), Patch(commit, change.without, commit, edits)]
 
 
 def _as_one(whole: Replayed, parts: list[Replayed]) -> Replayed:

@@ -10,12 +10,12 @@ from enum import StrEnum
 
 from runner.iterations import log, subjects
 from runner.stable.branch import Stable
-from runner.stable.changes import CommittedChange, edits_between, history
+from runner.stable.changes import CommittedChange, edits_between, history, undone
 from runner.stable.conflicts import decided
 from runner.stable.replay import Patch, Replay, Replayed, patch_of
 from runner.stable.rewritten import code_ancestor, former_base
 from runner.stable.trailers import BASE, FORMER_BASE, REVISES
-from runner.stable.unmerged import Unmerged, undone, unmerged
+from runner.stable.unmerged import Unmerged, unmerged
 
 _SHORT_HASH = 7
 
@@ -162,7 +162,9 @@ def _add_resolution(stable: Stable, found: Pending, replay: Replay, merge: Commi
         return
     merged = stable.records.merge_code(code_ancestor(stable, ours, theirs), ours, theirs)
     without = decided(stable.repo.objects, merged, "theirs", theirs)
-    replayed = replay.apply(Patch(merge.commit, without, edits_between(stable.repo, without, merge.commit)))
+    replayed = replay.apply(
+        Patch(merge.commit, without, merge.commit, edits_between(stable.repo, without, merge.commit))
+    )
     cost_lines = any(set(change.replayed.conflicts) & set(merged.conflicts) for change in found.changes)
     if replayed.edits or cost_lines:
         titled = replace(merge, subject=f"Resolve conflicts with {stable.branches.base}")

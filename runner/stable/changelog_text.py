@@ -34,6 +34,11 @@ def merge_text(ancestor: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     return text
 
 
+def is_of_an_entry(line: bytes) -> bool:
+    """As apart from the headings and the space between them."""
+    return bool(_BULLET.match(line)) or (line.startswith((b" ", b"\t")) and not line.isspace())
+
+
 def _line_ending(texts: tuple[bytes, ...]) -> bytes:
     """For a last line that has none."""
     for text in texts:
@@ -72,7 +77,7 @@ def _merge_lines(old: Lines, ours: Lines, theirs: Lines) -> Lines | None:
 def _less_removed_entries(old: Lines, side: Lines) -> Lines:
     """What the side would be had it added nothing. One that has changed more than entries, such as a heading, is itself."""
     present = set(side)
-    shorter = [line for line in old if line in present or not (_BULLET.match(line) or line.startswith((b" ", b"\t")))]
+    shorter = [line for line in old if line in present or not is_of_an_entry(line)]
     only_removes = _places(side, old) is not None
     return side if only_removes or _places(shorter, side) is None else shorter
 

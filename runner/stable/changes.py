@@ -93,3 +93,13 @@ def _parse_change(head: str, raw: str) -> CommittedChange:
 
 def _edits(files: list[ChangedFile]) -> dict[str, FileEdit]:
     return {file.path: FileEdit(file.old, file.new) for file in files if file.path not in PATHS}
+
+
+def undone(commits: Sequence[CommittedChange]) -> set[str]:
+    """Changes that were reverted, and their reverts."""
+    ids = {change.commit for change in commits}
+    found: set[str] = set()
+    for change in reversed(commits):
+        if change.reverts and ids.issuperset(change.reverts) and change.commit not in found:
+            found |= {*change.reverts, change.commit}
+    return found

@@ -1,6 +1,6 @@
 """Making changes again, one after another, on the base branch. Most need no merge, and so no process."""
 
-from collections.abc import Container, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from runner.core.git.objects import Merged
@@ -9,17 +9,18 @@ from runner.core.git.trees import Entry
 from runner.stable.branch import Stable
 from runner.stable.changelog_text import merge_text
 from runner.stable.changelogs import is_changelog
-from runner.stable.changes import CommittedChange, FileEdit, edits_between
+from runner.stable.changes import CommittedChange, FileEdit, edits_between, undone
 from runner.stable.conflicts import decided
 from runner.stable.weave import Weave
 
 
 @dataclass(frozen=True)
 class Patch:
-    """What a commit changed: the difference between `old` and itself."""
+    """What a commit changed: the difference between two trees or commits."""
 
     commit: str
     old: str
+    new: str
     edits: Mapping[str, FileEdit]
 
 
@@ -38,17 +39,20 @@ class Replayed:
 
 def patch_of(repo: Repo, change: CommittedChange) -> Patch:
     parent = change.parents[0] if change.parents else repo.objects.write(b"", "tree")
-    return Patch(change.commit, parent, change.edits)
+    return Patch(change.commit, parent, change.commit, change.edits)
 
 
 class Replay:
-    def __init__(self, stable: Stable, onto: str, weave: Weave, absent: Iterable[str], undone: Set[str]) -> None:
-        """`absent` are stable's commits that `onto` lacks, oldest first. `undone` are those reverted, and the reverts."""
+    def __init__(
+        self, stable: Stable, onto: str, weave: Weave, lacking: Sequence[CommittedChange], has_gaps: bool
+    ) -> None:
+        """`lacking` are stable's commits that `onto` lacks, oldest first. With `has_gaps` it has some among them."""
         self._records = stable.records
         self._repo = stable.repo
         self._weave = weave
-        self._absent = dict.fromkeys(absent)
-        self._undone = undone
+        self._undone = undone(lacking)
+        self._absent = {change.commit: None for change in lacking if change.edits and change.commit not in self._undone}
+        self._is_in_order = not has_gaps
         self._written = stable.repo.objects.tree(onto)
         self._unwritten: dict[str, Entry | None] = {}
 
@@ -60,9 +64,16 @@ class Replay:
         return self._written
 
     def apply(self, patch: Patch) -> Replayed:
+        if patch.commit in self._absent and patch.commit != next(iter(self._absent)):
+            self._is_in_order = False
+        needs: frozenset[str] = frozenset()
+        if not self._is_in_order:
+            moved = self._moved(patch)
+            needs = frozenset(self._needs(patch, moved) & self._absent.keys())
+            patch = self._rewoven(patch, moved)
         replayed = self._without_git(patch) or self._merge(patch)
         self._absent.pop(patch.commit, None)
-        return replayed
+        return replace(replayed, needs=needs)
 
     def apply_if_clean(self, patches: Iterable[Patch]) -> Replayed:
         """All of them, as one. If one is not clean, it is returned, and none is applied."""
@@ -86,10 +97,10 @@ class Replay:
 
     def _without_git(self, patch: Patch) -> Replayed | None:
         edits = patch.edits
-        moved = [path for path, edit in edits.items() if self._file(path) != edit.old]
+        moved = self._moved(patch)
         if not moved:
             self._unwritten |= {path: edit.new for path, edit in edits.items()}
-            return Replayed(patch.old, patch.commit, edits)
+            return Replayed(patch.old, patch.new, edits)
         changelogs = {path: self._merged_changelog(path, edits[path]) for path in moved}
         if not all(changelogs.values()):
             return None
@@ -104,6 +115,9 @@ class Replay:
             return self._unwritten[path]
         return self._repo.objects.entry_at(self._written, path)
 
+    def _moved(self, patch: Patch) -> list[str]:
+        return [path for path, edit in patch.edits.items() if self._file(path) != edit.old]
+
     def _merged_changelog(self, path: str, edit: FileEdit) -> Entry | None:
         """Every change may edit it, and a run of git for each would make a review take seconds."""
         objects = self._repo.objects
@@ -117,38 +131,30 @@ class Replay:
         objects = self._repo.objects
         before = self.tree
         # The change's side goes first, as when stable merged the base, so that a changelog's lines get the same order.
-        merged = self._records.merge_code(patch.old, patch.commit, before)
-        new = patch.commit
-        if merged.conflicts:
-            old, new = self._rewoven(patch, merged.conflicts)
-            merged = self._records.merge_code(old, new, before)
+        merged = self._records.merge_code(patch.old, patch.new, before)
+        if merged.conflicts and self._is_in_order:
+            patch = self._rewoven(patch, merged.conflicts)
+            merged = self._records.merge_code(patch.old, patch.new, before)
         own = tuple(path for path in merged.conflicts if self._needs(patch, [path]) & self._undone)
         lost = tuple(path for path in merged.conflicts if path not in own)
-        tree = decided(objects, Merged(merged.tree, own), "ours", new)
+        tree = decided(objects, Merged(merged.tree, own), "ours", patch.new)
         tree = decided(objects, Merged(tree, lost), "theirs", before)
-        replayed = self.go_to(self._records.transplant(tree, records_of=before))
-        return replace(replayed, conflicts=lost, needs=self._missing(patch, lost))
+        return replace(self.go_to(self._records.transplant(tree, records_of=before)), conflicts=lost)
 
-    def _rewoven(self, patch: Patch, paths: Iterable[str]) -> tuple[str, str]:
-        """Both sides of the patch, as they would be had it been made with only the commits that are here."""
-        old: dict[str, Entry | None] = {}
-        new: dict[str, Entry | None] = {}
+    def _rewoven(self, patch: Patch, paths: Iterable[str]) -> Patch:
+        """As it would be, had it been made on only those commits that are here."""
+        edits = {}
         absent = {*self._absent, patch.commit}
         for path in self._weave.paths([patch.commit]).intersection(paths):
             file = self._weave.file(path)
             is_overwritten = file.needed_by([patch.commit]) - absent - self._undone
             if not is_overwritten and file.needs[patch.commit].isdisjoint(absent):
-                old[path] = file.without(absent)
-                new[path] = file.without(absent - {patch.commit})
-        return self._repo.objects.edit(patch.old, old), self._repo.objects.edit(patch.commit, new)
-
-    def _missing(self, patch: Patch, conflicts: Container[str]) -> frozenset[str]:
-        """Git may merge cleanly all the same, as where the patch deletes what is not there."""
-        has_left_out_earlier = next(iter(self._absent), patch.commit) != patch.commit
-        if not has_left_out_earlier:
-            return frozenset()
-        paths = [path for path in patch.edits if path in conflicts or not is_changelog(path)]
-        return frozenset(self._needs(patch, paths) & self._absent.keys())
+                edits[path] = FileEdit(file.without(absent), file.without(absent - {patch.commit}))
+        if not edits:
+            return patch
+        old = self._repo.objects.edit(patch.old, {path: edit.old for path, edit in edits.items()})
+        new = self._repo.objects.edit(patch.new, {path: edit.new for path, edit in edits.items()})
+        return Patch(patch.commit, old, new, {**patch.edits, **edits})
 
     def _needs(self, patch: Patch, paths: Iterable[str]) -> set[str]:
         woven = self._weave.paths([patch.commit]).intersection(paths)

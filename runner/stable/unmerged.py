@@ -12,7 +12,7 @@ from runner.iterations import log
 from runner.stable import copies
 from runner.stable.absorbed import absorbed, merge_base
 from runner.stable.branch import Stable
-from runner.stable.changes import CommittedChange, history
+from runner.stable.changes import CommittedChange, history, undone
 from runner.stable.conflicts import decided
 from runner.stable.replay import Replay, patch_of
 from runner.stable.trailers import TAKEN, Trailers
@@ -37,6 +37,7 @@ class Unmerged:
     taken_lines: set[log.Line]  # of the log
     at_last_sync: list[CommittedChange]  # all that the base lacked when stable last merged it, oldest first
     absorbed: list[CommittedChange]  # that it has taken since, along with the log
+    had_copies: bool  # of some among those, by then
     copies: list[Copy] = field(default_factory=list)  # that it has made since
 
     @property
@@ -52,9 +53,7 @@ class Unmerged:
         return {TAKEN: [f"{original[:_SHORT]} as {copy[:_SHORT]}" for original, copy in pairs]}
 
     def replay_onto(self, tree: str, lacking: Sequence[CommittedChange]) -> Replay:
-        gone = undone(lacking)
-        absent = [change.commit for change in lacking if change.edits and change.commit not in gone]
-        return Replay(self.stable, tree, self.weave, absent, gone)
+        return Replay(self.stable, tree, self.weave, lacking, has_gaps=self.had_copies or bool(self.copies))
 
     def with_copies(self, ancestor: str) -> str:
         """With this for an ancestor, a merge finds nothing new in a copy, whatever stable has done to it since."""
@@ -74,16 +73,6 @@ class Unmerged:
         return decided(self.stable.repo.objects, merged, "theirs", copy.commit)
 
 
-def undone(commits: Sequence[CommittedChange]) -> set[str]:
-    """Changes that were reverted, and their reverts."""
-    ids = {change.commit for change in commits}
-    found: set[str] = set()
-    for change in reversed(commits):
-        if change.reverts and ids.issuperset(change.reverts) and change.commit not in found:
-            found |= {*change.reverts, change.commit}
-    return found
-
-
 @lru_cache(maxsize=2)
 def unmerged(stable: Stable, tip: str, base: str) -> Unmerged:
     repo = stable.repo
@@ -91,7 +80,8 @@ def unmerged(stable: Stable, tip: str, base: str) -> Unmerged:
     point = absorbed(stable, tip, base, common) or common
     taken_lines = {*stable.records.log(base).lines, *stable.records.log(point).lines}
     latest = _latest_taken_commit(stable, stable.records.log(tip).lines, taken_lines) or base
-    commits = _less_noted(history(repo, tip, f"^{base}", f"^{latest}", with_edits=True))
+    since_latest = history(repo, tip, f"^{base}", f"^{latest}", with_edits=True)
+    commits = _less_noted(since_latest)
     in_point = set() if point == common else set(repo.git("rev-list", point, f"^{base}", f"^{latest}").split())
     found = Unmerged(
         stable=stable,
@@ -100,6 +90,7 @@ def unmerged(stable: Stable, tip: str, base: str) -> Unmerged:
         taken_lines=taken_lines,
         at_last_sync=[change for change in commits if change.commit not in in_point],
         absorbed=[change for change in commits if change.commit in in_point],
+        had_copies=len(commits) < len(since_latest),
     )
     if found.at_last_sync and common != base:
         for commit in history(repo, "--no-merges", base, f"^{tip}", with_edits=True):

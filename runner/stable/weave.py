@@ -10,10 +10,13 @@ from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
+from itertools import takewhile
 
 from runner.core.git.objects import Objects
 from runner.core.git.repo import Repo
 from runner.core.git.trees import Entry
+from runner.stable.changelog_text import is_of_an_entry
+from runner.stable.changelogs import is_changelog
 from runner.stable.changes import CommittedChange, history
 
 _LINE_OF_COMMITS = ("--first-parent", "--diff-merges=first-parent")
@@ -49,9 +52,11 @@ class _Line:
 class WovenFile:
     """Every line that a file has had, in one order."""
 
-    def __init__(self, objects: Objects, first: Entry | None) -> None:
+    def __init__(self, objects: Objects, path: str, first: Entry | None) -> None:
+        self._path = path
         self.needs: dict[str, set[str]] = defaultdict(set)  # for a commit, the earlier ones that it builds on
         self._objects = objects
+        self._entries_under: dict[str, set[str]] = defaultdict(set)  # in a changelog: who uses a commit's headings
         self._lines = [_Line(text) for text in self._read(first)]
         self._wholes = {"": first}  # by the commits that made, deleted or replaced it as a whole
 
@@ -59,15 +64,26 @@ class WovenFile:
         whole = next(entry for commit, entry in reversed(self._wholes.items()) if commit not in absent)
         if not whole or not whole.is_file:
             return whole
-        texts = [line.text for line in self._lines if _is_there(line, absent)]
+        texts = self._texts_without(absent)
         ended = [text.removesuffix(b"\n") + b"\n" for text in texts[:-1]]
         return Entry(whole.mode, self._objects.write(b"".join([*ended, *texts[-1:]])))
+
+    def _texts_without(self, absent: Container[str]) -> list[bytes]:
+        """A changelog's heading stays for as long as an entry under it does."""
+        in_use = {owner for owner, users in self._entries_under.items() if any(user not in absent for user in users)}
+
+        def is_there(line: _Line) -> bool:
+            is_added = line.added_by not in absent or (line.added_by in in_use and not is_of_an_entry(line.text))
+            is_removed = line.removed_by and line.removed_by not in absent
+            return is_added and not is_removed
+
+        return [line.text for line in self._lines if is_there(line)]
 
     def needed_by(self, commits: Collection[str]) -> set[str]:
         return {later for later, needed in self.needs.items() if not needed.isdisjoint(commits)}
 
-    def add(self, change: CommittedChange, path: str, hunks: list[_Hunk]) -> None:
-        edit = change.edits[path]
+    def add(self, change: CommittedChange, hunks: list[_Hunk]) -> None:
+        edit = change.edits[self._path]
         texts = self._read(edit.new)
         if change.reverts and self._forget(change.reverts, texts):
             return
@@ -84,16 +100,22 @@ class WovenFile:
         for line in live[old]:
             line.removed_by = commit
             self.needs[commit].add(line.added_by)
-        if 0 < old.start == old.stop < len(live):
-            around = {live[old.start - 1].added_by, live[old.start].added_by}
-            if len(around) == 1:  # it writes inside another's block
-                self.needs[commit] |= around
+        if is_changelog(self._path) and any(map(is_of_an_entry, texts)):
+            self._note_heading_used(commit, live[: old.start])
+        elif 0 < old.start == old.stop < len(live) and live[old.start - 1].added_by == live[old.start].added_by:
+            self.needs[commit].add(live[old.start].added_by)  # it writes inside that one's block
         at = self._lines.index(live[old.start]) if old.start < len(live) else len(self._lines)
         self._lines[at:at] = [_Line(text, commit) for text in texts]
 
+    def _note_heading_used(self, commit: str, above: list[_Line]) -> None:
+        """Those above it that are new, up to the first old one."""
+        headings = (line for line in reversed(above) if line.text.strip() and not is_of_an_entry(line.text))
+        for heading in takewhile(lambda line: line.added_by, headings):
+            self._entries_under[heading.added_by].add(commit)
+
     def _forget(self, reverted: Collection[str], texts: list[bytes]) -> bool:
         """After an exact revert, the lines that come back belong to whoever wrote them first."""
-        if texts != [line.text for line in self._lines if _is_there(line, reverted)]:
+        if texts != self._texts_without(reverted) or self._entries_under.keys() & reverted:
             return False
         if not self.needs.keys() & reverted:
             return False
@@ -104,17 +126,14 @@ class WovenFile:
         for commit in reverted:
             self.needs.pop(commit, None)
             self._wholes.pop(commit, None)
+        for users in self._entries_under.values():
+            users.difference_update(reverted)
         return True
 
     def _read(self, entry: Entry | None) -> list[bytes]:
         if not entry or not entry.is_file:
             return []
         return BytesIO(self._objects.read(entry.oid) or b"").readlines()
-
-
-def _is_there(line: _Line, absent: Container[str]) -> bool:
-    is_removed = line.removed_by and line.removed_by not in absent
-    return line.added_by not in absent and not is_removed
 
 
 class Weave:
@@ -138,9 +157,9 @@ class Weave:
         if path not in self._files:
             changes = [change for change in self._changes.values() if path in change.edits]
             hunks = self._hunks(path)
-            file = WovenFile(self._repo.objects, changes[0].edits[path].old)
+            file = WovenFile(self._repo.objects, path, changes[0].edits[path].old)
             for change in changes:
-                file.add(change, path, hunks.get(change.commit, []))
+                file.add(change, hunks.get(change.commit, []))
             self._files[path] = file
         return self._files[path]
 

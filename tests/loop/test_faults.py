@@ -120,7 +120,12 @@ def test_a_deleted_workspace_is_made_again(box):
 def test_a_disk_that_takes_no_more_is_a_clear_error_and_charges_no_item(box, blocks):
     box.commit({"big.bin": os.urandom(50_000)})
     box.configure("a")
-    full = subprocess.run(["sh", "-c", f"ulimit -f {blocks}; {UA} loop"], cwd=box.root, capture_output=True, text=True)
+    full = subprocess.run(
+        ["sh", "-c", f"ulimit -f {blocks}; PYTHONDONTWRITEBYTECODE=1 {UA} loop"],
+        cwd=box.root,
+        capture_output=True,
+        text=True,
+    )
     assert full.returncode == 1, full.stderr
     assert "error: " in full.stderr, full.stderr
     assert "bug in ua" not in full.stderr, full.stderr

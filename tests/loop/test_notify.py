@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from runner.core.git.repo import Repo
-from runner.core.git.state import transact_locally
+from runner.core.git.state import transact, transact_locally
 from runner.loop.records import journal
-from tests.box import BREAKS, WRITES
+from tests.box import BREAKS, WRITES, by_item, says
 
 
 @pytest.fixture
@@ -72,3 +72,18 @@ def test_an_outage_is_told_once_it_has_lasted_a_day(box, server, notify):
     for _ in range(2):
         box.ua("loop", code=75)
     assert ["the agent is unavailable" in text for text in messages(server)] == [True]
+
+
+def test_the_digest_is_sent_once_after_its_slot_and_only_with_news(box, server, notify):
+    agent = by_item(b=says(outcome="question", question="Which colour?"))
+    box.configure("a", "b", agent=agent).ua("loop")
+    box.configure(notify=notify, digest="0 7 1 1 *")
+    for command in ("tick", "tick", "loop"):
+        box.ua(command)
+    (text,) = messages(server)
+    assert "- b: the agent asks: Which colour?" in text
+    assert "Landed:\n- a: Do a" in text
+    transact(Repo(box.root), "a year passes", lambda state: state.put("loop/digest.json", {"slot": 1, "rounds": 2}))
+    transact(Repo(box.root), "and its notice is forgotten", lambda state: state.delete("notices.json"))
+    box.ua("tick")
+    assert len(messages(server)) == 1

@@ -151,10 +151,8 @@ def test_items_that_each_add_a_line_at_one_place_can_be_rejected_in_any_order(bo
 
 def test_a_held_change_is_accepted_after_lines_beside_its_own_in_the_changelog_have_come_and_gone(box):
     box.commit({"CHANGELOG.md": "# Changes\n"})
-    agent = (
-        'echo "- $UA_ITEM_ID" >>CHANGELOG.md; [ $UA_ITEM_ID != c ] || echo x >c.orig; sed -i "$!{/- c/d}" CHANGELOG.md'
-    )
-    box.configure("a", "b", "c", "d", agent=agent.replace('"$!{/- c/d}"', "'$!{/- c/d}'")).ua("loop")
+    agent = '[ $UA_ATTEMPT = 2 ] || echo "- $UA_ITEM_ID" >>CHANGELOG.md; [ $UA_ITEM_ID != c ] || echo x >c.orig'
+    box.configure("a", "b", "c", "d", agent=agent).ua("loop")
     box.ua("reject", "a", "--reason", "no")
     box.ua("accept", "c")
     assert sorted(box.show("CHANGELOG.md").split("\n")[1:]) == ["- b", "- c", "- d"]

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml
 
@@ -108,3 +110,16 @@ def test_it_asks_for_what_it_cannot_find(box):
     assert "--gate" in box.ua("init", code=2).err
     assert "--agent" in box.ua("init", "--gate", "true", code=2, PATH=str(box.tmp / "bin")).err
     assert not (box.root / ".ua").exists()
+
+
+def test_it_proposes_subjects_and_a_first_commit_that_the_hook_accepts(box):
+    box.hook("commit-msg", """head -1 "$1" | grep -Eq '^(feat|chore|revert)(\\(.+\\))?: [a-z]'""")
+    said = box.ua("init", "--gate", "true", "--agent", 'sh "$T/agent.sh"')
+    assert 'git commit -m "chore: set up ua"' in said
+    config = (box.root / ".ua/config.yaml").read_text()
+    box.commit({".ua/config.yaml": f"{config}sandbox: {json.dumps(box.opened)}\n"})
+    box.ua("backlog", "add", "Add a theme")
+    box.ua("loop")
+    assert "feat(add-a-theme): add a theme" in box.subjects()
+    box.ua("reject", "add-a-theme", "--reason", "No")
+    box.lint()

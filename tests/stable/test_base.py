@@ -114,3 +114,11 @@ def test_the_merge_driver_joins_backlogs_that_conflict_by_line(box):
     box.git("merge", "-q", "--no-edit", "qa/stable")
     merged = json.loads((box.root / ".ua/backlog.json").read_text())
     assert merged == [item("a", notes="mine", status="done"), item("b")]
+
+
+def test_no_agent_resolves_a_conflict_in_a_protected_file(box):
+    box.configure("a", agent="echo ours >guarded.txt").ua("loop")
+    box.commit({"guarded.txt": "theirs\n"})
+    box.configure(protect=["guarded.txt"])
+    assert "conflicts in guarded.txt" in box.ua("loop", code=1).err
+    assert box.calls == ["a implement"]

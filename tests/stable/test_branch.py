@@ -2,6 +2,12 @@
 
 import shutil
 
+import pytest
+
+from runner.core.errors import UaError
+from runner.core.git.repo import Repo
+from runner.core.project.project import open_project
+from runner.stable.branch import Stable
 from tests.box import WRITES, item, waits_for
 
 SLOW = f"{waits_for('go')}; {WRITES}"
@@ -119,3 +125,92 @@ def test_edits_that_the_loop_cannot_see_are_named(box):
     box.git("commit", "-qam", "Add an item")
     assert "ua backlog apply" in box.ua("loop").err
     assert box.statuses() == {"a": "done"}
+
+
+def test_an_ignored_file_in_a_reviewers_checkout_is_not_overwritten(box):
+    box.configure("a", "b").ua("loop", "--max-rounds", 1)
+    box.git("switch", "-q", "qa/stable")
+    box.write({".git/info/exclude": "b.txt\n", "b.txt": "mine\n"})
+    box.agent("echo b >b.txt; git add -f b.txt")
+    assert "stays behind" in box.ua("loop").err
+    assert (box.root / "b.txt").read_text() == "mine\n"
+
+
+def test_if_the_remote_refuses_one_of_the_branches_none_moves(box):
+    box.add_remote()
+    box.configure("a", "b").ua("loop", "--max-rounds", 1)
+    before = box.git("ls-remote", "--heads", "origin")
+    box.write({box.remote / "hooks/update": '#!/bin/sh\n[ "$1" != refs/heads/qa/stable ]\n'})
+    box.ua("loop", code=1)
+    assert box.git("ls-remote", "--heads", "origin") == before
+
+
+def after_each_push(box, script):
+    (box.tmp / "bin/git").unlink()
+    box.program("git", f'case " $* " in *" push "*) {box.GIT} "$@"; {script};; *) exec {box.GIT} "$@";; esac')
+
+
+def test_a_push_whose_answer_is_lost_is_not_made_again(box):
+    box.add_remote()
+    box.configure("a").ua("backlog", "add", "First")
+    after_each_push(box, "exit 128")
+    assert "landed" in box.ua("loop")
+    box.ua("backlog", "add", "Once")
+    assert list(box.items()) == ["a", "first", "once"]
+
+
+def test_an_edit_that_waited_is_delivered_once_though_a_kill_follows_its_push(box):
+    box.add_remote()
+    box.configure("a").ua("backlog", "add", "b")
+    box.remote.rename(box.tmp / "away")
+    box.ua("backlog", "close", "a")
+    (box.tmp / "away").rename(box.remote)
+    after_each_push(box, '[ -e "$T/killed" ] || { touch "$T/killed"; kill -9 $PPID; }')
+    box.ua("loop", code=-9)
+    box.clone("other").ua("backlog", "reopen", "a")
+    box.ua("loop")
+    assert box.statuses() == {"a": "done", "b": "done"}
+
+
+def test_a_loop_that_has_lost_its_lock_moves_nothing(box):
+    def fence():
+        raise UaError("taken over")
+
+    box.configure("a").ua("loop")
+    stable = Stable(open_project(Repo(box.root)), fence)
+    tip = stable.tip()
+    with pytest.raises(UaError, match="taken over"):
+        stable.move(tip, box.git("commit-tree", "-p", tip, "-m", "Late", f"{tip}^{{tree}}"))
+    assert stable.tip() == tip
+
+
+def test_what_passed_before_stable_moved_is_gated_again(box):
+    gate = f"[ ! -e a.txt ] || {{ {waits_for('go')}; }}; [ ! -e a.txt ] || [ ! -e person.txt ]"
+    box.configure("a", gate=gate, agent=f"{WRITES}; echo >test_a.py")
+    loop = box.start("loop", "--max-rounds", 1)
+    box.reached("go")
+    box.git("switch", "-q", "qa/stable")
+    box.commit({"person.txt": "mine\n"})
+    box.release("go")
+    box.finish(loop)
+    assert box.results() == ["a aborted"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "calls"), [({"title": "Do it otherwise"}, ["a implement"] * 2), ({"check": "test -e repaired"}, None)]
+)
+def test_an_item_that_is_edited_during_its_gate_lands_only_as_it_is_now_asked_for(box, edit, calls):
+    box.configure("a", gate=waits_for("go"), agent=f"{WRITES}; [ $UA_PURPOSE != repair ] || touch repaired")
+    loop = box.start("loop")
+    box.reached("go")
+    box.write({".ua/backlog.json": [item("a", **edit)]})
+    box.ua("backlog", "apply")
+    box.release("go")
+    box.finish(loop)
+    assert box.calls == (calls or ["a implement", "a repair"])
+
+
+def test_a_pass_under_an_earlier_gate_does_not_count_for_a_merge(box):
+    box.configure("a").ua("loop")
+    box.write({".ua/config.yaml": "gate: test ! -e a.txt\nagent: {command: 'true'}\n"})
+    assert "would fail at gate" in box.ua("merge", "--here", code=1).err
