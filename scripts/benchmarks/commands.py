@@ -62,6 +62,8 @@ LINES = (
     Line("review --html ../page.html"),
     Line("review --branch pr-$N"),
     Line("answer ask-$N Yes"),
+    Line("revise item-1$N Again"),
+    Line("merge item-2$N", name="merge, of one change"),
     Line("accept held-$N"),
     Line("reject held-$((N + 6))", name="reject, of a held change"),
     Line("reject open-2$N --reason No", before="ua loop --item open-2$N >&2", name="reject, of a landed item"),
