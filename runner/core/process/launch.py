@@ -8,7 +8,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,12 +18,14 @@ from typing import IO, Protocol
 import psutil
 
 from runner.core.formats.clock import span
+from runner.core.formats.text import listing
 from runner.core.process import marks
 from runner.core.process.pulse import PULSE
 
 UA = (sys.executable, "-P", "-m", "runner")  # this very ua, whatever is on PATH or in the working folder
 NOT_RUNNABLE = (126, 127)  # the shell's exit codes for a program that it may not run, or cannot find
 _POLL = 0.02
+_TIME_TO_LEAVE = 0.5  # seconds
 _FIRST_LOOK_AT_CPU = 0.3  # seconds
 
 Sink = Callable[[bytes], object]
@@ -49,6 +52,15 @@ class Command:
     sandbox: Wrapper | None = None
     owner: str = field(default_factory=marks.own_tag)  # the tag by which a later ua ends it, if this one is killed
     on_cpu: Callable[[float], None] | None = None  # hears now and then how many cores it has kept busy so far
+    spares_sessions: bool = False  # if it passes, what it has put in a session of its own lives on
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """What still ran when a command had passed."""
+
+    ended: str = ""  # the programs' names
+    spared: Mapping[int, str] = field(default_factory=dict)  # the same, by their sessions
 
 
 @dataclass(frozen=True)
@@ -57,6 +69,7 @@ class Exit:
     seconds: float
     timed_out: bool = False
     stopped: bool = False
+    left_behind: Leftovers = field(default_factory=Leftovers)
 
     @property
     def ok(self) -> bool:
@@ -131,6 +144,24 @@ class _Child:
         marks.end(self.survivors)
         self.process.kill()
 
+    def end_all_but_sessions(self) -> Leftovers:
+        """`setsid server &` needs a moment to leave this session."""
+        survivors = self.survivors()
+        if not survivors:
+            return Leftovers()
+        deadline = time.monotonic() + _TIME_TO_LEAVE
+        while self._session in _sessions(survivors) and time.monotonic() < deadline:
+            self._pump(_POLL)
+            survivors = self.survivors()
+        spared = _sessions(survivors)
+        ended = spared.pop(self.process.pid, "")
+        marks.end(lambda: {one for one in self.survivors() if marks.session_of(one) == self._session})
+        self.drain()
+        for key in list(self._pipes.get_map().values()) if spared else ():
+            _discard_for_good(key.fd)
+            self._pipes.unregister(key.fileobj)
+        return Leftovers(ended, spared)
+
     def close(self) -> None:
         with self.process:
             self._pipes.close()
@@ -203,12 +234,15 @@ def run(
             child.end()
             raise
         elapsed = time.monotonic() - started
+        left_behind = Leftovers()
         if daemons and child.process.returncode == 0:
             stack.callback(daemons.adopt, child)
+        elif command.spares_sessions and child.process.returncode == 0:
+            left_behind = child.end_all_but_sessions()
         else:
             child.end()
         child.drain()
-        return Exit(child.process.wait(), elapsed, timed_out, stopped)
+        return Exit(child.process.wait(), elapsed, timed_out, stopped, left_behind)
 
 
 def detach(argv: Sequence[str], cwd: Path) -> "subprocess.Popen[bytes]":
@@ -260,3 +294,24 @@ def _discard(descriptor: int) -> None:
     with os.fdopen(descriptor, "rb", buffering=0) as pipe:
         while pipe.read(2**16):
             pass
+
+
+def _discard_for_good(descriptor: int) -> None:
+    """A daemon would die of writing to a pipe once ua has gone. This reader lasts as long as it does."""
+    with marks.starting():
+        subprocess.run(
+            shell("exec 3<&0; cat <&3 >/dev/null 2>&1 &"),
+            stdin=descriptor,
+            cwd="/",
+            start_new_session=True,
+            check=False,
+        )
+
+
+def _sessions(processes: Iterable[psutil.Process]) -> dict[int, str]:
+    """The names of the programs in each."""
+    names: dict[int, set[str]] = defaultdict(set)
+    for process in processes:
+        with suppress(psutil.Error):
+            names[marks.session_of(process)].add(process.name())
+    return {session: listing(sorted(found)) for session, found in names.items() if session and found}

@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -103,10 +103,12 @@ def _is_of_sibling(pid: int, mark: Mark) -> bool:
     return number != mark.number and number >> _SERIAL_BITS == _owner_number(mark.owner)
 
 
-def end_owned(tag: str) -> int:
+def end_owned(tag: str, spared_sessions: Container[int] = ()) -> int:
     """End whatever an earlier ua left running under `tag`. Returns how many processes that was."""
 
     def is_marked(process: psutil.Process) -> bool:
+        if session_of(process) in spared_sessions:
+            return False
         if _number_of(process.pid) >> _SERIAL_BITS == _owner_number(tag):
             return True
         return variable(tag).keys() <= process.environ().keys()
@@ -147,3 +149,10 @@ def is_running(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def session_of(process: psutil.Process) -> int:
+    """0 if it has ended."""
+    with suppress(OSError):
+        return os.getsid(process.pid)
+    return 0

@@ -9,26 +9,32 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 MASK = b"***"
+URL_PASSWORD = re.compile(rb"(?P<user>://[^/\s:@]{0,256}:)(?P<password>[^/\s@\"']{1,512})(?=@)")
+_START_OF_URL = re.compile(rb":(/(/[^/\s@]{0,768})?)?\Z")
 
 
 class Masker:
     """Hides secrets in a stream, also where one is split across two reads."""
 
-    def __init__(self, secrets: Iterable[str]) -> None:
+    def __init__(self, secrets: Iterable[str], in_urls: bool = False) -> None:
+        """With `in_urls`, also any password in a URL."""
+        self._in_urls = in_urls
         all_forms: set[bytes] = set()
         for secret in secrets:
             if secret:
                 all_forms |= forms(secret)
         self._secrets = sorted(all_forms, key=len, reverse=True)
-        self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)))
+        self._pattern = re.compile(b"|".join(map(re.escape, self._secrets)) or b"(?!)")
         self._held = b""
         self.hits = 0
 
     def feed(self, data: bytes) -> bytes:
-        if not self._secrets:
+        if not self._secrets and not self._in_urls:
             return data
         data = self._held + data
         cut = self._unfinished_from(data)
+        if self._in_urls:
+            cut = self._before_any_url(data, cut)
         for match in self._pattern.finditer(data):
             if match.start() < cut < match.end():
                 cut = match.start()
@@ -49,11 +55,19 @@ class Masker:
     def _hide(self, data: bytes) -> bytes:
         data, hits = self._pattern.subn(MASK, data)
         self.hits += hits
+        if self._in_urls:
+            data, hits = URL_PASSWORD.subn(rb"\g<user>" + MASK, data)
+            self.hits += hits
         return data
+
+    def _before_any_url(self, data: bytes, cut: int) -> int:
+        """One whose `@` may be yet to come."""
+        started = _START_OF_URL.search(data, max(0, cut - 1024), cut)
+        return started.start() if started else cut
 
     def _unfinished_from(self, data: bytes) -> int:
         """The start of the longest ending that the next read could complete into a secret."""
-        longest = len(self._secrets[0])
+        longest = len(self._secrets[0]) if self._secrets else 0
         earliest = max(0, len(data) - longest + 1)
         for start in range(earliest, len(data)):
             if any(secret.startswith(data[start:]) for secret in self._secrets):
@@ -80,13 +94,13 @@ def _url_spellings(data: bytes) -> set[str]:
     return spellings
 
 
-def masked(text: str, secrets: Iterable[str]) -> str:
-    return Masker(secrets).mask_whole(text).decode(errors="replace")
+def masked(text: str, secrets: Iterable[str], in_urls: bool = False) -> str:
+    return Masker(secrets, in_urls).mask_whole(text).decode(errors="replace")
 
 
-def hidden(value: Any, secrets: Iterable[str]) -> Any:
+def hidden(value: Any, secrets: Iterable[str], in_urls: bool = False) -> Any:
     """A JSON value with the secrets in it masked."""
-    masker = Masker(secrets)
+    masker = Masker(secrets, in_urls)
 
     def hide(inner: Any) -> Any:
         if isinstance(inner, dict):
@@ -173,11 +187,15 @@ class MaskedLog:
         secrets: Collection[str],
         on_out: Callable[[bytes], object],
         on_err: Callable[[bytes], object] | None = None,
+        in_file_only: Collection[str] = (),
     ) -> None:
+        """The listeners get what is `in_file_only`, and passwords in URLs, as they are."""
         self._path = path
         self._file: LogFile | None = None
         self._out = Masker(secrets)
         self._err = Masker(secrets)
+        self._out_to_file = Masker(in_file_only, in_urls=True)
+        self._err_to_file = Masker(in_file_only, in_urls=True)
         self._on_out = on_out
         self._on_err = on_err
 
@@ -186,24 +204,28 @@ class MaskedLog:
         return self._out.hits > 0
 
     def out(self, data: bytes) -> None:
-        self._keep(self._out.feed(data), self._on_out)
+        self._keep(self._out.feed(data), self._out_to_file, self._on_out)
 
     def err(self, data: bytes) -> None:
-        self._keep(self._err.feed(data), self._on_err)
+        self._keep(self._err.feed(data), self._err_to_file, self._on_err)
 
     def flush(self) -> None:
         """The streams have ended, so let out what was held back as the possible start of a secret."""
-        self._keep(self._out.flush(), self._on_out)
-        self._keep(self._err.flush(), self._on_err)
+        self._keep(self._out.flush(), self._out_to_file, self._on_out)
+        self._keep(self._err.flush(), self._err_to_file, self._on_err)
+        self._write(self._out_to_file.flush() + self._err_to_file.flush())
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
-    def _keep(self, data: bytes, listener: Callable[[bytes], object] | None) -> None:
+    def _keep(self, data: bytes, to_file: Masker, listener: Callable[[bytes], object] | None) -> None:
+        self._write(to_file.feed(data))
+        if listener:
+            listener(data)
+
+    def _write(self, data: bytes) -> None:
         if data:
             if self._file is None:
                 self._file = LogFile(self._path)
             self._file.write(data)
-        if listener:
-            listener(data)

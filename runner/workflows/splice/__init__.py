@@ -10,10 +10,10 @@ from runner.core.errors import SetupError
 from runner.core.formats import templates
 from runner.core.process.shell.lexer import Script
 from runner.core.process.shell.syntax import HOLE, Hole, Quoting, SimpleCommand, Word
-from runner.core.project.config import Config
-from runner.workflows.definition.model import Task, braced
+from runner.workflows.definition.model import braced
 from runner.workflows.definition.sources import Sources
 from runner.workflows.splice import powershell
+from runner.workflows.splice.interpreter import Interpreter
 from runner.workflows.splice.rules import Rule, judge
 
 MAX_VALUE = 100_000  # bytes; Linux refuses one argument or variable of over 128 KiB
@@ -133,21 +133,8 @@ def _escaped_for_printf(value: str) -> str:
     return re.sub("^-", r"\\055", escaped)  # a leading dash would be an option
 
 
-def shell_of(task: Task, config: Config) -> str:
-    """The configuration's shell is this machine's, so it is not a remote task's."""
-    if task.shell:
-        return task.shell
-    if task.type == "local":
-        return config.shell
-    return "sh"
-
-
-def is_powershell(shell: str) -> bool:
-    return shell.endswith(("pwsh", "powershell"))
-
-
 @lru_cache(maxsize=256)
-def plan(command: str | tuple[str, ...], shell: str) -> SplicePlan:
+def plan(command: str | tuple[str, ...], interpreter: Interpreter) -> SplicePlan:
     """Raises SetupError if a template stands where no value could stay text."""
     if HOLE in "".join(command):
         raise SetupError("the command holds a NUL character", "delete it")
@@ -158,7 +145,10 @@ def plan(command: str | tuple[str, ...], shell: str) -> SplicePlan:
     references = parts[1::2]
     if not references:
         return SplicePlan(script=texts[0])
-    if is_powershell(shell):
+    if not interpreter.is_shell:
+        cause = f"{braced(references[0])} cannot stay text in a script for {interpreter.name}"
+        raise SetupError(cause, "put it under the task's `env`, and read that variable in the script")
+    if interpreter.is_powershell:
         return _plan_powershell(texts, references)
     return _plan_script(texts, references)
 

@@ -3,8 +3,7 @@
 import signal
 from pathlib import Path
 
-from runner.core.process.launch import NOT_RUNNABLE, Command, Exit
-from runner.workflows import splice
+from runner.core.process.launch import NOT_RUNNABLE, Command, Exit, Leftovers
 from runner.workflows.splice import home
 from runner.workflows.tasks import command_line
 from runner.workflows.tasks.attempt import Attempt, AttemptResult, failed
@@ -13,12 +12,21 @@ _PIPE_CLOSED = 128 + signal.SIGPIPE
 
 
 def perform(attempt: Attempt) -> AttemptResult:
-    shell = splice.shell_of(attempt.task, attempt.config)
-    line = command_line.build(attempt.task, shell, attempt.scope)
+    line = command_line.build(attempt.task, attempt.config, attempt.scope)
     argv = [_with_home(argument) for argument in line.argv]
     env = {name: _with_home(value) for name, value in line.env.items()}
-    command = Command(argv, attempt.cwd, attempt.timeout, attempt.env | env)
-    return result_of(attempt.run(command))
+    command = Command(argv, attempt.cwd, attempt.timeout, attempt.env | env, spares_sessions=True)
+    ended = attempt.run(command)
+    _tell_of_leftovers(attempt, ended.left_behind)
+    return result_of(ended)
+
+
+def _tell_of_leftovers(attempt: Attempt, leftovers: Leftovers) -> None:
+    if leftovers.ended:
+        attempt.say(f"ended what the task left running: {leftovers.ended}. To let it live on, start it with setsid")
+    for session, names in leftovers.spared.items():
+        attempt.context.folder.note_daemon(session)
+        attempt.say(f"{names} lives on, in session {session}")
 
 
 def _with_home(text: str) -> str:

@@ -7,7 +7,6 @@ import shlex
 from runner.core.errors import SetupError
 from runner.core.process.launch import Command
 from runner.core.process.output import Tail
-from runner.workflows import splice
 from runner.workflows.splice import home
 from runner.workflows.tasks import command_line, local
 from runner.workflows.tasks.attempt import Attempt, AttemptResult, failed
@@ -35,8 +34,7 @@ exit "$code"
 
 def perform(attempt: Attempt) -> AttemptResult:
     host = attempt.scope.fill(attempt.task.host).strip()
-    shell = splice.shell_of(attempt.task, attempt.config)
-    line = command_line.build(attempt.task, shell, attempt.scope)
+    line = command_line.build(attempt.task, attempt.config, attempt.scope)
     ssh = _ssh_arguments(host)
     script = _script(attempt, line)
     said = Tail(4096)

@@ -24,24 +24,28 @@ _OR_EXIT = "; _ua_or_exit $? "
 
 
 @dataclass(frozen=True)
-class _Dialect:
+class Dialect:
     prelude: str
     pipe_statuses: str
 
+    def around(self, start: int, end: int) -> list[Insertion]:
+        """What gives a pipe the status of its first part that failed."""
+        return [(start, "{ "), (end, f"; _ua_pipe {self.pipe_statuses}; }} ")]
 
-_BASH = _Dialect(_FUNCTIONS, '"${PIPESTATUS[@]}"')
-_SH = _Dialect(f"(set -o pipefail) 2>/dev/null && set -o pipefail; {_FUNCTIONS}", "$? 0")
+
+BASH = Dialect(_FUNCTIONS, '"${PIPESTATUS[@]}"')
+SH = Dialect(f"(set -o pipefail) 2>/dev/null && set -o pipefail; {_FUNCTIONS}", "$? 0")
 
 
 def strict_argv(script: str) -> list[str]:
     """Arguments that run `script`, and fail if any command or any part of a pipe does."""
     if bash := shutil.which("bash"):
-        return [bash, "--norc", "-c", _rewritten(script, _BASH), "bash"]
-    return ["/bin/sh", "-c", _rewritten(script, _SH), "sh"]
+        return [bash, "--norc", "-c", _rewritten(script, BASH), "bash"]
+    return ["/bin/sh", "-c", _rewritten(script, SH), "sh"]
 
 
 @lru_cache(maxsize=32)
-def _rewritten(script: str, dialect: _Dialect) -> str:
+def _rewritten(script: str, dialect: Dialect) -> str:
     try:
         lists = command_lists(script)
     except Unreadable:
@@ -50,11 +54,10 @@ def _rewritten(script: str, dialect: _Dialect) -> str:
     return dialect.prelude + with_insertions(script, insertions)
 
 
-def _status_tests(found: CommandList, dialect: _Dialect) -> Iterator[Insertion]:
+def _status_tests(found: CommandList, dialect: Dialect) -> Iterator[Insertion]:
     for pipeline in found.pipelines:
         if pipeline.has_pipe and not pipeline.is_asked and pipeline.followed_by != "&":
-            yield pipeline.start, "{ "
-            yield pipeline.end, f"; _ua_pipe {dialect.pipe_statuses}; }} "
+            yield from dialect.around(pipeline.start, pipeline.end)
     if found.is_in_background:  # nobody waits for its status
         return
     for pipeline in before_and(found):

@@ -20,6 +20,7 @@ class Pipeline:
     followed_by: str = ""
     has_pipe: bool = False
     is_negated: bool = False
+    is_in_condition: bool = False
     is_asked: bool = False  # it is in a condition or under a `!`, so its failure is an answer
 
 
@@ -159,6 +160,7 @@ class _Walker:
         pipeline.last_command = level.last_command
         pipeline.end = token.start
         pipeline.followed_by = token.text
+        pipeline.is_in_condition = any(outer.part == _Part.CONDITION for outer in self._levels)
         pipeline.is_asked = any(outer.is_asked for outer in self._levels)
         level.ended.append(pipeline)
         level.pipeline = None
