@@ -16,15 +16,17 @@ from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
 from runner.core.git.state import State
 from runner.core.project.project import Project
-from runner.scheduler import facts, watching
+from runner.scheduler import facts, upkeep, watching
 from runner.scheduler.watching import BRANCH, TAG
 from runner.workflows.definition.model import Workflow
 from runner.workflows.lifecycle.create_run import Firing, run_id
-from runner.workflows.store import runs
-from runner.workflows.store.causes import Cause
+from runner.workflows.store import runs, workflow_state
+from runner.workflows.store.causes import Cause, Chain
 
 MOST_FIRED = 100  # for one branch's move, and for new tags
 MOST_FILES = 200  # named in an event
+
+_NOTICED_WITHIN = 120  # seconds; a server fetches once a minute
 
 Tips = Mapping[str, str]  # the commit of each ref
 
@@ -72,10 +74,20 @@ def firings(state: State, project: Project, workflow: Workflow, starts: Tips, no
         firing = Firing(_cause(step, event), key="", offered=event, commit=step.commit)
         firing, is_first_visit = _with_unused_key(state, workflow, step, firing)
         if is_first_visit and step.ref.startswith(TAG):
-            firing = replace(firing, chain=made_by.of_tag(step.ref))
+            firing = replace(firing, chain=_chain_of_tag(state, workflow, made_by.of_tag(step.ref), step.commit))
         elif is_first_visit and step.before:  # else no run's commit has moved the branch
             firing = replace(firing, chain=made_by.of_commit(step.commit))
         yield firing
+
+
+def _chain_of_tag(state: State, workflow: Workflow, known: Chain, commit: str) -> Chain:
+    """One that a forge has made leaves no trace here. If it came as this workflow ran on its commit, it may be that run's."""
+    last = runs.find(state, workflow_state.get(state, workflow.name).last)
+    if known.links or not last or not last.started_at or last.place.commit != commit:
+        return known
+    if last.ended_at and last.ended_at < (upkeep.last_tick(state.repo) or 0) - _NOTICED_WITHIN:
+        return known
+    return replace(last.chain, workflows=(*last.chain.workflows, "a new tag"))
 
 
 def event_by_hand(project: Project, workflow: Workflow, revision: str) -> dict[str, Any]:

@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 
-from runner.backlog.backlog import Backlog
 from runner.core.errors import Interrupted
 from runner.core.git import sharing
 from runner.core.git.state import State
@@ -120,7 +118,7 @@ class Dispatcher:
         return bool(self._running) or self._worth_waiting
 
     def _start_due(self, state: State) -> None:
-        backlog = cache(lambda: waiting.live_backlog(self.definitions.project))
+        items = waiting.Items(self.definitions.project)
         busy = Counter(started.workflow for started in self._running.values())
         now = time.monotonic()
         self._resting_until = {run_id: until for run_id, until in self._resting_until.items() if until > now}
@@ -131,15 +129,15 @@ class Dispatcher:
             for run_id in run_ids:
                 if run_id in self._running:
                     continue
-                if run_id in self._asleep and not waiting.has_verdict(self._asleep[run_id], backlog):
+                if run_id in self._asleep and not waiting.has_verdict(self._asleep[run_id], items):
                     continue
                 run = runs.get(state, run_id)
                 if busy[run.workflow] >= AT_ONCE:
                     break
-                if self._start_if_due(state, run, backlog):
+                if self._start_if_due(state, run, items):
                     busy[run.workflow] += 1
 
-    def _start_if_due(self, state: State, run: Run, backlog: Callable[[], Backlog]) -> bool:
+    def _start_if_due(self, state: State, run: Run, items: waiting.Items) -> bool:
         if run.id in self._resting_until:
             return False
         if runs.is_elsewhere(state.repo, run):
@@ -149,7 +147,7 @@ class Dispatcher:
             return False
         if not run.clone and not sharing.ticks_here(state):
             return False
-        if not waiting.is_due(state, run, backlog):
+        if not waiting.is_due(state, run, items):
             if run.status == Status.WAITING:
                 self._asleep[run.id] = run
             if waiting.is_due_soon(run):
@@ -236,6 +234,8 @@ class Dispatcher:
     def _tell_if_it_never_started(self, run: Run) -> None:
         """As when an event gave it a bad input. Of any other run, its executor tells."""
         workflow_file = self.definitions.catalog.workflows.get(run.workflow)
+        if run.is_cut_off:
+            alerts.tell_of_cut_chain(self.definitions.project, run)
         if workflow_file and run.status == Status.FAILED and not run.started_at:
             alerts.tell_of_end(self.definitions.project, run, workflow_file.workflow.on_error.notify)
 

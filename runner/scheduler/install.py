@@ -17,6 +17,7 @@ from runner.core.git.state import digest
 from runner.core.process import launch
 from runner.core.process.output import Tail
 from runner.core.project.config import Config
+from runner.core.project.notify import outbox
 from runner.core.project.secrets import PREFIX, named_in
 from runner.loop.records.lockfile import shared_folder
 from runner.pipelines.loader import Definitions
@@ -80,7 +81,9 @@ def cron_line(repo: Repo) -> str:
     settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in _environment().items())
     command = shlex.join(_tick_command(repo))
     output = shlex.quote(str(log_file(repo)))
-    line = f"* * * * * {settings} {command} >>{output} 2>&1 # {unit_name(repo)}"
+    make_outbox = f'mail={shlex.quote(str(outbox(repo)))}; : >>"$mail"'
+    send = 'cat "$mail"; : >"$mail"'
+    line = f"* * * * * {make_outbox}; {settings} {command} >>{output} 2>&1; {send} # {unit_name(repo)}"
     return line.replace("%", "\\%")
 
 
@@ -122,6 +125,7 @@ def install(repo: Repo, systemd: bool) -> str:
 
 
 def remove(repo: Repo) -> bool:
+    outbox(repo).unlink(missing_ok=True)
     had_line = _remove_line(repo)
     had_timer = _remove_timer(repo)
     return had_line or had_timer

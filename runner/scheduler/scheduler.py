@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 from runner.core.errors import UaError, Unavailable
+from runner.core.formats.clock import span
 from runner.core.git import sharing
 from runner.core.git.repo import Repo
 from runner.core.git.state import State
@@ -20,7 +21,8 @@ from runner.scheduler.dispatcher import LOOK_AGAIN, Dispatcher
 from runner.scheduler.due import fire_due, owe_wake_if_due
 from runner.scheduler.loop_routine import LoopRoutine
 from runner.scheduler.settle import settle
-from runner.team import exchange, share
+from runner.team import exchange, presence, share
+from runner.team.synchronizer import hears_the_others
 from runner.workflows.lifecycle import alerts
 from runner.workflows.store import workflow_state
 from runner.workflows.store.runs import Run
@@ -44,7 +46,7 @@ class Scheduler:
         self.repo = repo
         self.here = here
         self.stop = stop
-        project = open_project(repo, here)
+        project = open_project(repo, here, or_last_good=True)
         self._signature = definition_files.signature(project)
         self.dispatcher = Dispatcher(loader.load(project), stop, report, execute_attempt, everything=True)
         self.loop = LoopRoutine(here, stop)
@@ -124,18 +126,35 @@ class Scheduler:
 
     def _look(self, thoroughly: bool) -> None:
         if not sharing.ticks_here(State(self.repo)):
+            if thoroughly:
+                self._watch_ticker()
             return
         self.dispatcher.want(fire_due(self.definitions))
         owe_wake_if_due(self.definitions)
-        self.loop.start_if_due(self.definitions.project)
+        if not self.definitions.project.fault:  # its gate may have been made stricter
+            self.loop.start_if_due(self.definitions.project)
         if thoroughly:
             upkeep.note_tick(self.repo)
             self.dispatcher.want(settle(self.definitions, held_too=True))
             self._announce_used_minutes()
+            alerts.watch_approvals(self.definitions.project)
             self._send_digest(self.definitions.project)
             for workflow_file in self.definitions.catalog.workflows.values():
                 if workflow_file.workflow.alert_after:
                     alerts.watch(self.definitions.project, workflow_file.workflow)
+
+    def _watch_ticker(self) -> None:
+        project = self.definitions.project
+        shared = sharing.of(State(self.repo))
+        if not shared or not shared.ticker or not hears_the_others(project):
+            return
+        last_seen = presence.last_seen(self.repo, shared.ticker)
+        if last_seen and presence.is_long_ago(last_seen):
+            news = (
+                f"The clone of {shared.ticker.name}, which ticks, has been silent for {span(abs(time.time() - last_seen))}, "
+                "so nothing fires. Start it again, or run `ua tick --take-over` in another."
+            )
+            notify_once(project, "ticker", news, occasion=f"{shared.ticker.id} {last_seen}")
 
     def _announce_used_minutes(self) -> None:
         project = self.definitions.project
@@ -145,7 +164,7 @@ class Scheduler:
 
     def _refresh(self) -> None:
         """Load the definitions again if they have changed."""
-        project = open_project(self.repo, self.here)
+        project = open_project(self.repo, self.here, or_last_good=True)
         signature = definition_files.signature(project)
         if signature != self._signature:
             self.dispatcher.definitions = loader.load(project)
@@ -159,6 +178,12 @@ class Scheduler:
         project = self.definitions.project
         errors = self.definitions.catalog.errors
         self.definitions.mention_passed_over()
+        project.mention_fault()
+        if project.fault:
+            news = f"Routines go on under the last good configuration, and the loop rests. {project.fault}"
+            notify_once(project, "configuration", news, occasion=news)
+        else:
+            settled(project, "configuration")
         for path, error in errors.items():
             log.warning(f"{path} does nothing until it is fixed: {error}")
         if errors:

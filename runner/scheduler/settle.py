@@ -10,6 +10,7 @@ from runner.core.formats.documents import shallow
 from runner.core.git import sharing
 from runner.core.git.state import State, transact
 from runner.core.process.output import hidden
+from runner.core.project.masks import concealed
 from runner.core.project.project import Project
 from runner.pipelines import automation, cases, commit, recheck
 from runner.pipelines.case_transaction import CaseTransaction
@@ -30,10 +31,13 @@ MAX_DATA = 2**20
 def emit(definitions: Definitions, name: str, data: Any) -> Event:
     _require_valid_event(name, data)
     masks = create_run.masks(definitions.project, *definitions.catalog.workflows.values())
-    shown = hidden(data, masks)
+    data = hidden(data, masks)
+    shown = concealed(data, ())
 
     def record(state: State) -> Event:
-        event = Event(name.strip(), shown, chain=events.enclosing_chain(state))
+        event = Event(name.strip(), shown, chain=events.enclosing_chain(state), is_withheld=shown != data)
+        if event.is_withheld:
+            events.withhold(state.repo, event.id, data)
         events.record(state, event)
         return event
 
@@ -107,7 +111,8 @@ def offer(state: State, project: Project, workflow_file: WorkflowFile, event: Ev
     """One event fires a workflow once, however many of its triggers it meets."""
     if event.name == events.RUN_FINISHED and event.data["workflow"] == workflow_file.name:
         return None
-    firing = _firing_for(workflow_file, event)
+    real = events.withheld(project.repo, event.id) if event.is_withheld else None
+    firing = _firing_for(workflow_file, event, real or event.data)
     if not firing or not is_listening(state, project, workflow_file):
         return None
     if event.id in workflow_state.get(state, workflow_file.name).passed_over:
@@ -115,16 +120,16 @@ def offer(state: State, project: Project, workflow_file: WorkflowFile, event: Ev
     return fire(state, project, workflow_file, firing)
 
 
-def _firing_for(workflow_file: WorkflowFile, event: Event) -> Firing | None:
+def _firing_for(workflow_file: WorkflowFile, event: Event, data: dict[str, Any]) -> Firing | None:
     """If no condition holds and one cannot be evaluated, the firing is only recorded, with the reason."""
-    cause = Cause("event", event.name, event=event.data)
-    firing = Firing(cause, key=event.id, offered=event.data, chain=event.chain)
+    cause = Cause("event", event.name, event=event.data, withheld=event.id if event.is_withheld else "")
+    firing = Firing(cause, key=event.id, offered=data, chain=event.chain)
     refusals = []
     for trigger in workflow_file.workflow.triggered_by("event"):
         if trigger.event.strip() != event.name:
             continue
         try:
-            if _holds(trigger.condition, event.data):
+            if _holds(trigger.condition, data):
                 return firing
         except SetupError as error:
             refusals.append(f"its condition counts as false: {error.message}")

@@ -16,7 +16,7 @@ from runner.pipelines.loader import Definitions
 from runner.scheduler import watching
 from runner.team import exchange
 from runner.workflows.lifecycle import checkouts
-from runner.workflows.store import folder, payloads, runs
+from runner.workflows.store import events, folder, payloads, runs
 from runner.workspace import orphans
 
 LOG_BYTES = 2**20
@@ -96,6 +96,7 @@ def tidy(repo: Repo) -> None:
         checkouts.sweep(repo, expiry)
         orphans.sweep(repo, expiry)
         payloads.sweep(repo)
+        retention.remove_old(events.withheld_folder(repo).glob("*"), expiry)
 
 
 def watched_branches(definitions: Definitions) -> list[str]:

@@ -22,15 +22,16 @@ def fire_by_hand(
     workflow_file: WorkflowFile,
     given: Mapping[str, Any],
     key: str | None = None,
-    commit_event: dict[str, Any] | None = None,
+    how: control.ByHand | None = None,
 ) -> Run:
+    by_hand = how or control.ByHand()
     own_key = key or os.urandom(8).hex()
 
     def change(state: State) -> Run:
         caller = runs.find(state, enclosing_run())
         if caller and not caller.status.over:
-            return calling.call(state, project, Call(caller.id, workflow_file, given, own_key, commit_event))
-        return control.fire_by_hand(state, project, workflow_file, given, own_key, commit_event)
+            return calling.call(state, project, Call(caller.id, workflow_file, given, own_key, by_hand.change))
+        return control.fire_by_hand(state, project, workflow_file, given, own_key, by_hand)
 
     return decide_here_if_ticking(project, f"fire {workflow_file.name}", change)
 
@@ -39,12 +40,12 @@ def cancel(project: Project, name: str) -> Run:
     return decide(project, f"cancel {name}", lambda state: control.cancel(state, name))
 
 
-def retry(project: Project, name: str) -> Run:
-    return decide(project, f"retry {name}", lambda state: control.retry(state, project, name))
+def retry(project: Project, name: str, force: bool = False) -> Run:
+    return decide(project, f"retry {name}", lambda state: control.retry(state, project, name, force))
 
 
-def approve(project: Project, name: str, task: str = "") -> list[Request]:
-    return decide(project, f"approve {name}", lambda state: approving.approve(state, name, task))
+def approve(project: Project, name: str, task: str = "", shown: str | None = None) -> list[Request]:
+    return decide(project, f"approve {name}", lambda state: approving.approve(state, name, task, shown))
 
 
 def mute(project: Project, name: str, muted: bool) -> None:

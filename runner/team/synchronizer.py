@@ -12,8 +12,9 @@ from runner.core.git import remote, sharing
 from runner.core.git.state import State, transact
 from runner.core.project.project import Project
 from runner.team import exchange, presence
-from runner.workflows.store import runs
-from runner.workflows.store.runs import Run
+from runner.workflows.store import approvals, runs
+from runner.workflows.store.folder import RunFolder
+from runner.workflows.store.runs import Run, Status
 
 log = logging.getLogger(__name__)
 EVERY = 10  # seconds between exchanges, and so the time that a teammate's cancel may take
@@ -68,15 +69,15 @@ class Synchronizer:
         is_wanted = run.cause.kind != "manual" or run.cancelled_by
         if not is_wanted or not sharing.ticks_here(state) or not presence.is_abandoned(repo, run):
             return run
-        heard = exchange.seconds_since_heard(repo)
-        if self._project.remote and (heard is None or heard > FRESH):  # then it is this clone that is cut off
+        if not hears_the_others(self._project):
             return run
         assert run.clone
         log.warning(f"{run.workflow}: taking over run {run.id} from {run.clone.name}, which has gone silent")
 
         def change(state: State) -> Run:
-            return runs.put(state, replace(runs.get(state, run.id), clone=sharing.this_clone(repo)))
+            return _started_again(state, replace(runs.get(state, run.id), clone=sharing.this_clone(repo)))
 
+        RunFolder(repo, run.id).journal.unlink(missing_ok=True)
         return transact(repo, f"take over run {run.id}", change)
 
     def _remote_knows(self, run: Run) -> bool:
@@ -109,3 +110,20 @@ class Synchronizer:
             self.note_trouble(UaError(str(error)))
         else:
             self._trouble = ""
+
+
+def _started_again(state: State, run: Run) -> Run:
+    """What its tasks have made is on the other machine. One that only has to end goes on from where it is."""
+    if run.cancelled_by or run.outcome:
+        return runs.put(state, run)
+    approvals.forget(state, run.id)
+    for child in run.children:
+        runs.ask_to_cancel(state, child, f"the take-over of run {run.id}, which called it")
+    fresh = replace(run, status=Status.PENDING, reason="", tasks={}, children=(), turn=run.turn + 1, wake_at=0)
+    return runs.put(state, replace(fresh, seconds_before_retry=run.seconds))
+
+
+def hears_the_others(project: Project) -> bool:
+    """If not, another clone's silence may only mean that this one is cut off."""
+    heard = exchange.seconds_since_heard(project.repo)
+    return not project.remote or (heard is not None and heard <= FRESH)

@@ -119,7 +119,7 @@ class Config:
     secrets: Mapping[str, Mapping[str, str]]
     agents: Mapping[str, Agent]
     channels: Mapping[str, str]
-    shell: str
+    shell: str = ""
     monthly_minutes: float | None = None
     queue: str = ""
 

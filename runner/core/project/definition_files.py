@@ -60,9 +60,9 @@ def signature(project: Project) -> object:
     """Changes when the definitions do, and is quick to take."""
     ref = project.workflows_source
     if ref:
-        return project.config, project.repo.objects.id(f"{ref}:{FOLDER}")
+        return project.config, project.fault, project.repo.objects.id(f"{ref}:{FOLDER}")
     stamps = {path: files.stamp(path) for path in (project.repo.checkout / FOLDER).rglob("*")}
-    return project.config, stamps
+    return project.config, project.fault, stamps
 
 
 def _in_checkout(project: Project) -> list[Source]:

@@ -3,10 +3,15 @@
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from pathlib import Path
 
 from runner.core import locks
 from runner.core.errors import SetupError
+from runner.core.git.repo import Repo
 from runner.core.git.state import State, digest, transact
+from runner.core.process.output import masked
+from runner.core.project import desktop
+from runner.core.project.masks import undeclared
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
 
@@ -30,13 +35,16 @@ def sender(urls: Iterable[str]) -> Callable[[str, str], bool]:
 
 
 def notify(project: Project, text: str) -> bool:
-    """Tell the URLs under `notify`. A failure is only a warning."""
+    """Tell the URLs under `notify`, or with none this machine's user. A failure is only a warning."""
+    title = f"ua: {project.repo.main_checkout.name}"
+    text = masked(text, [*Secrets.of(project).at_hand().values(), *undeclared()], in_urls=True)
     if not project.config.notify:
-        return False
+        was_shown = desktop.show(title, text)
+        return _mail(project.repo, f"{title}: {text}") or was_shown
     try:
         secrets = Secrets(project.config.secrets, project.repo.root)
         send = sender(secrets.fill(url) for url in project.config.notify)
-        if send(f"ua: {project.repo.main_checkout.name}", text):
+        if send(title, text):
             return True
         log.warning("the notification could not be delivered; check `notify` in .ua/config.yaml")
     except SetupError as error:
@@ -44,9 +52,26 @@ def notify(project: Project, text: str) -> bool:
     return False
 
 
+def outbox(repo: Repo) -> Path:
+    """ua's line in the crontab makes this file, and prints what it finds there, which cron then mails."""
+    return repo.private / "outbox"
+
+
+def _mail(repo: Repo, text: str) -> bool:
+    if not outbox(repo).exists():
+        return False
+    with outbox(repo).open("a", encoding="utf-8", errors="replace") as file:
+        file.write(f"{text}\n\n")
+    return True
+
+
+def _reaches_anyone(project: Project) -> bool:
+    return bool(project.config.notify) or desktop.is_there() or outbox(project.repo).exists()
+
+
 def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> bool:
     """Send `text`, unless this occasion of the topic was sent and has not been `settled` since. False if it is unsent."""
-    if not project.config.notify:
+    if not _reaches_anyone(project):
         return False
     mark = digest(occasion)
 
@@ -65,7 +90,7 @@ def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> 
 
 def notify_of_recovery(project: Project, topics: list[str], text: str) -> None:
     """Send `text` and settle the topics, if any of them was sent."""
-    if not project.config.notify:
+    if not _reaches_anyone(project):
         return
     with _turn_to_send(project):
         sent = State(project.repo).get(SENT, {})
@@ -87,5 +112,5 @@ def settled(project: Project, topic: str) -> None:
         if sent.pop(topic, None):
             state.put(SENT, sent)
 
-    if project.config.notify:
+    if _reaches_anyone(project):
         transact(project.repo, f"settled: {topic}", forget)

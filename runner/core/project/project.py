@@ -5,6 +5,8 @@ someone has checked out changes what runs unattended.
 """
 
 import logging
+import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +18,7 @@ from runner.core.project.config import Config
 
 log = logging.getLogger(__name__)
 FOLDER = "workflows"
+_MOST_BROKEN = 20  # versions of the configuration in a row
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,7 @@ class Project:
     remote: str | None
     source: str | None  # the ref that definitions are read from; None is the checkout
     here: bool = False  # the checkout was asked for
+    fault: str = ""  # of today's configuration, if `config` is the last good one
 
     def ref(self, branch: str) -> str:
         """The copy of `branch` that counts: the remote's, where there is a remote."""
@@ -49,6 +53,10 @@ class Project:
     def name_of(self, path: str) -> str:
         return _name(self.repo, self.source, path)
 
+    def mention_fault(self) -> None:
+        if self.fault:
+            log.warning(f"going by the last good {config.PATH}, until this is fixed: {self.fault}")
+
     def mention_passed_over(self, *paths: str) -> None:
         if not self.source:
             return
@@ -65,17 +73,21 @@ def short(ref: str) -> str:
     return ref.removeprefix("refs/heads/").removeprefix("refs/remotes/")
 
 
-def open_project(repo: Repo, here: bool = False) -> Project:
-    """The first configuration found names the base and the remote, and the base's own has the last word."""
+def open_project(repo: Repo, here: bool = False, or_last_good: bool = False) -> Project:
+    """The first configuration found names the base and the remote, and the base's own has the last word.
+
+    Routines go on under the last good one, and so does whatever their tasks call.
+    """
+    or_last_good = or_last_good or "UA_RUN_ID" in os.environ
     usual = default_base(repo)
     if here:
-        return replace(_open(repo, None, usual), here=True)
+        return replace(_open(repo, None, usual, or_last_good), here=True)
     usual_refs = [f"refs/heads/{usual}", f"refs/remotes/origin/{usual}", "refs/remotes/origin/HEAD"]
     first_source = _first_with(repo, config.PATH, usual_refs)
-    project = _open(repo, first_source, usual)
+    project = _open(repo, first_source, usual, or_last_good)
     final_source = _first_with(repo, config.PATH, _base_refs(project))
     if final_source and final_source != first_source:
-        return _open(repo, final_source, project.config.branches.base)
+        return _open(repo, final_source, project.config.branches.base, or_last_good)
     return project
 
 
@@ -104,7 +116,25 @@ def _first_with(repo: Repo, path: str, refs: list[str]) -> str | None:
     return None
 
 
-def _open(repo: Repo, source: str | None, base: str) -> Project:
+def _open(repo: Repo, source: str | None, base: str, or_last_good: bool) -> Project:
+    try:
+        return _as_of(repo, source, base)
+    except SetupError as error:
+        earlier = _last_good(repo, source or "HEAD", base) if or_last_good else None
+        if not earlier:
+            raise
+        return replace(earlier, source=source, fault=str(error))
+
+
+def _last_good(repo: Repo, revision: str, base: str) -> Project | None:
+    edits = repo.git.ask("rev-list", "--first-parent", f"--max-count={_MOST_BROKEN}", revision, "--", config.PATH)
+    for commit in (edits or "").split():
+        with suppress(SetupError):
+            return _as_of(repo, commit, base)
+    return None
+
+
+def _as_of(repo: Repo, source: str | None, base: str) -> Project:
     settings = _read_config(repo, source, base)
     clash = config.branch_clash(settings.branches, [base])
     if clash:
