@@ -25,7 +25,7 @@ Report = Callable[[Run], None]
 
 
 def definitions() -> Definitions:
-    loaded = loader.load(options.project())
+    loaded = loader.load(options.project_for_runs())
     loaded.mention_passed_over()
     return loaded
 

@@ -137,6 +137,17 @@ def project() -> "Project":
     return opened
 
 
+def project_for_runs(here: bool = False) -> "Project":
+    """Runs and cases can be seen to while the configuration is broken."""
+    from runner.core.project import config
+    from runner.core.project.project import open_project
+
+    opened = open_project(repo(), here or wants_here(), or_last_good=True)
+    opened.mention_fault()
+    opened.mention_passed_over(config.PATH)
+    return opened
+
+
 def with_fresh_state(opened: "Project") -> "Project":
     """For a command that shows runs, cases or pauses."""
     from runner.team import commands

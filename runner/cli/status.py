@@ -9,12 +9,14 @@ import click
 from runner.cli import options, show
 from runner.core.formats import clock
 from runner.core.formats.text import count, listing, wrapped
+from runner.core.git.state import State
 from runner.core.project.config import RECORD
 from runner.core.project.project import open_project
 from runner.pipelines import loader
 from runner.stable.branch import Stable
 from runner.team import commands
 from runner.views.status import Need, ProjectStatus, status
+from runner.workflows.lifecycle import approving
 
 EVERY = 2  # seconds
 FETCH_EVERY = 30
@@ -125,6 +127,8 @@ def _today(found: ProjectStatus) -> list[str]:
 
 
 def _note_shown(stable: Stable, found: ProjectStatus) -> None:
+    for request in approving.requests(State(stable.repo)):
+        approving.note_shown(stable.project, request.run)
     if found.backlog.waiting:
         from runner.review import versions
         from runner.stable import edits

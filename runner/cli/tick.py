@@ -40,7 +40,7 @@ def command(take_over: bool) -> int:
         scheduler.tick()
     if stop.is_set():
         raise Interrupted("stopped", "the next tick goes on from here")
-    if scheduler.definitions.catalog.errors:
+    if scheduler.definitions.catalog.errors or scheduler.definitions.project.fault:
         return SetupError.exit_code
     if failures:
         return 1

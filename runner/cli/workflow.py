@@ -6,11 +6,13 @@ import click
 
 from runner.cli import options, show, workflow_logs, workflow_runs, workflow_switches
 from runner.cli.workflow_tables import with_condition
+from runner.core.formats.clock import span
 from runner.core.formats.text import listing
+from runner.core.project.config import Config
 from runner.pipelines import loader
 from runner.pipelines.loader import Definitions
 from runner.workflows.definition.graph import Graph
-from runner.workflows.definition.model import Input, Workflow
+from runner.workflows.definition.model import Input, Task, Workflow
 from runner.workflows.loading import catalog
 
 log = logging.getLogger(__name__)
@@ -85,7 +87,7 @@ def show_(name: str, as_json: bool) -> None:
     show.heading(f"{title}  ({workflow_file.source.path})")
     show.table(["", ""], _fact_rows(workflow))
     show.say()
-    show.table(["", "TASK", "TYPE", "AFTER", "DOES"], _graph_rows(workflow, graph))
+    show.table(["", "TASK", "TYPE", "AFTER", "LIMIT", "DOES"], _graph_rows(workflow, graph, project.config))
 
 
 def _fact_rows(workflow: Workflow) -> list[tuple[str, str]]:
@@ -96,6 +98,8 @@ def _fact_rows(workflow: Workflow) -> list[tuple[str, str]]:
         rows.append(("", workflow.description))
     for trigger in workflow.triggers:
         rows.append(("trigger", describe(trigger)))
+    if workflow.timeout:
+        rows.append(("limit", f"{span(workflow.timeout)} for the whole run"))
     for name, rules in workflow.inputs.items():
         rows.append(("input", f"{name}: {_describe_input(rules)}"))
     return rows
@@ -110,26 +114,34 @@ def _describe_input(rules: Input) -> str:
     return f"{values}, optional"
 
 
-def _graph_rows(workflow: Workflow, graph: Graph) -> list[tuple[str, ...]]:
+def _graph_rows(workflow: Workflow, graph: Graph, config: Config) -> list[tuple[str, ...]]:
     from runner.views.drawing import draw
     from runner.views.runs import does
 
     drawn = draw(graph)
     rows: list[tuple[str, ...]] = []
-    for key in [*drawn, *sorted(graph.fallbacks), *graph.finals]:
+    for key in [*drawn, *sorted(graph.fallbacks), *graph.rollbacks.values(), *graph.finals]:
         task = workflow.by_id[key]
         drawing = show.Verbatim(drawn.get(key, ""))
         action = with_condition(task, task.name or does(task))
-        rows.append((drawing, key, task.type, _runs_after(graph, key), action))
+        rows.append((drawing, key, task.type, _runs_after(graph, key), _limit(task, config), action))
     return rows
 
 
 def _runs_after(graph: Graph, key: str) -> str:
+    if key in graph.rollbacks.values():
+        return "a failure or a cancel"
     if key in graph.fallbacks:
         return "a failure"
     if key in graph.finals:
         return "any end"
     return listing(graph.needs[key], 3)
+
+
+def _limit(task: Task, config: Config) -> str:
+    """For a loop or a condition, that of each task inside it."""
+    limits = [inner.time_limit(config.agent_timeout) for inner in task.family if not inner.inline]
+    return listing(dict.fromkeys(span(limit) for limit in limits if limit)) or "none"
 
 
 @command.command()

@@ -1,41 +1,60 @@
 """The commands of `ua workflow` that list runs and show what they printed."""
 
+import shlex
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
 import click
 
 from runner.cli import following, options, show
 from runner.cli.workflow_tables import show_tasks
-from runner.core.errors import SetupError
+from runner.core.errors import SetupError, UaError
 from runner.core.formats import clock
 from runner.core.formats.templates import as_text
 from runner.core.git.state import State
 from runner.core.project.project import Project
 from runner.views import runs as views
-from runner.workflows.lifecycle import checkouts
+from runner.workflows.lifecycle import approving, checkouts
 from runner.workflows.loading import catalog
 from runner.workflows.store import runs, workflow_state
 from runner.workflows.store.folder import RunFolder
-from runner.workflows.store.runs import Run
+from runner.workflows.store.runs import Run, Status
 
 LOG_BYTES = 2**20  # of each task, when all are shown
 SINGLE_LOG_BYTES = 16 * LOG_BYTES
+_LOOK_AGAIN = 0.2  # seconds
 
 
 @click.command(cls=options.UaCommand)
 @click.argument("name", metavar="NAME|RUN")
 @click.argument("task", required=False)
 @click.option("--limit", type=click.IntRange(min=1), default=20, metavar="N", help="How many runs to list.")
+@click.option(
+    "--follow",
+    "-f",
+    is_flag=True,
+    help="Print a run's logs as they grow, until it ends or waits. For a workflow, its newest run.",
+)
 @options.as_json
-def logs(name: str, task: str | None, limit: int, as_json: bool) -> None:
+def logs(name: str, task: str | None, limit: int, follow: bool, as_json: bool) -> None:
     """List a workflow's runs, newest first; or show one run, with its tasks' logs."""
-    project = options.with_fresh_state(options.checkout())
+    project = options.with_fresh_state(options.project_for_runs(here=True))
     state = State(project.repo)
     workflow = _workflow_meant(project, state, name)
-    if workflow:
+    if follow and workflow:
+        name = workflow_state.get(state, workflow).last
+        if not name:
+            raise SetupError(f"{workflow} has not run yet", f"start it with `ua workflow run {shlex.quote(workflow)}`")
+    elif workflow:
         history = views.history(project, workflow, limit)
         _list_runs(project, history, as_json, if_none=f"{workflow} has not run yet")
         return
     run = runs.get(state, name)
-    if as_json:
+    if follow:
+        _follow(project, run, task)
+    elif as_json:
         show.as_json(views.as_json(project, run))
     elif task:
         _show_task_log(project, run, task)
@@ -48,7 +67,7 @@ def logs(name: str, task: str | None, limit: int, as_json: bool) -> None:
 @options.as_json
 def instances(as_json: bool) -> None:
     """List the runs that are unfinished."""
-    project = options.with_fresh_state(options.checkout())
+    project = options.with_fresh_state(options.project_for_runs(here=True))
     _list_runs(project, views.unfinished(project), as_json, if_none="no run is unfinished")
 
 
@@ -79,6 +98,9 @@ def _show_run(project: Project, run: Run) -> None:
     show.table(["", ""], facts)
     show.say()
     show_tasks(project, run)
+    for request in approving.requests_of(State(project.repo), run):
+        show.say(f"{request.task} asks for approval: {request.message}".removesuffix(": "))
+    approving.note_shown(project, run)
 
 
 def _show_all_logs(project: Project, run: Run) -> None:
@@ -95,6 +117,36 @@ def _show_task_log(project: Project, run: Run, task: str) -> None:
     text = RunFolder(project.repo, run.id).log(task, SINGLE_LOG_BYTES).strip("\n")
     if text:
         show.say(text)
+
+
+def _follow(project: Project, run: Run, task: str | None) -> None:
+    if run.clone and runs.is_elsewhere(project.repo, run):
+        raise UaError(f"the logs of run {run.id} are in the clone of {run.clone.name}", "follow it there")
+    folder = RunFolder(project.repo, run.id)
+    printed: Counter[str] = Counter()
+    while True:
+        run = runs.get(State(project.repo), run.id)
+        is_at_work = run.status in (Status.PENDING, Status.RETRYING) or views.state_of(project, run) == Status.RUNNING
+        for key in folder.progress():
+            if task in (None, key):
+                printed[key] += _print_new_lines(folder.log_file(key), printed[key], key, to_its_end=not is_at_work)
+        if not is_at_work:
+            break
+        time.sleep(_LOOK_AGAIN)
+    show.result(views.state_of(project, run), following.summary(run))
+
+
+def _print_new_lines(path: Path, start: int, key: str, to_its_end: bool) -> int:
+    """Returns how many bytes that was."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(start)
+        data = file.read()
+        if not to_its_end:
+            data = data[: data.rfind(b"\n") + 1]
+        for line in data.decode(errors="replace").splitlines():
+            show.say(f"{key} | {line}")
+        return len(data)
+    return 0
 
 
 def _list_runs(project: Project, found: list[Run], as_json: bool, if_none: str) -> None:

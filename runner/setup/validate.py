@@ -16,8 +16,7 @@ from runner.loop.round import prompt
 from runner.pipelines import loader
 from runner.pipelines.model import Pipeline
 from runner.stable import lessons
-from runner.workflows.loading import calls, own_files
-from runner.workflows.loading.catalog import WorkflowFile
+from runner.workflows.loading import calls
 
 
 @dataclass(frozen=True)
@@ -80,34 +79,9 @@ def _check_definition(definitions: loader.Definitions, path: str, pipeline: Pipe
     for workflow_file in catalog.workflows.values():
         if workflow_file.source.path == path:
             errors += calls.faults(catalog, workflow_file)
-            errors += _unchosen_checkout(definitions, workflow_file)
     if path in catalog.errors:
         errors.append(catalog.errors[path])
     return Checked(path, error="\n".join(map(str, errors)), warnings=warnings)
-
-
-def _unchosen_checkout(definitions: loader.Definitions, workflow_file: WorkflowFile) -> list[SetupError]:
-    if workflow_file.workflow.checkout or not _gets_private_checkout(definitions, workflow_file):
-        return []
-    try:
-        own_files.require_none_named(definitions.project, workflow_file, {})
-    except SetupError as error:
-        return [error]
-    return []
-
-
-def _gets_private_checkout(definitions: loader.Definitions, workflow_file: WorkflowFile) -> bool:
-    """From a trigger, from a case, or from a workflow that calls it."""
-    catalog = definitions.catalog
-    stages = [stage for pipeline in definitions.pipelines.values() for stage in pipeline.stages]
-    started_by_cases = [catalog.get(stage.on_enter.workflow) for stage in stages if stage.on_enter.workflow]
-    for first in catalog.workflows.values():
-        workflow = first.workflow
-        is_unattended = first in started_by_cases or any(trigger.type != "manual" for trigger in workflow.triggers)
-        is_private = workflow.checkout == "clean" or (is_unattended and not workflow.checkout)
-        if is_private and workflow_file.name in calls.reached_from(catalog, first):
-            return True
-    return False
 
 
 def _check_config(repo: Repo, _data: bytes) -> list[str]:

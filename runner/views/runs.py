@@ -234,7 +234,7 @@ def preview(
     scope = preview_scope(project, workflow, inputs.bind(workflow, offered, by_hand=True), event)
     masks = create_run.secrets_of(project, workflow_file).at_hand().values()
     graph = Graph(workflow)
-    layers = graph.layers + [[task_id] for task_id in graph.finals]
+    layers = graph.layers + [[task_id] for task_id in (*graph.rollbacks.values(), *graph.finals)]
     for step, layer in enumerate(layers, 1):
         for task_id in layer:
             task = workflow.by_id[task_id]

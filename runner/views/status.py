@@ -191,8 +191,8 @@ def _approval_needs(state: State) -> Iterator[Need]:
         what = f"{run.workflow} waits for approval"
         if request.approval.approvers:
             what += f" by {listing(request.approval.approvers)}"
-        if request.approval.message:
-            what += f": {one_line(request.approval.message)}"
+        if request.message:
+            what += f": {one_line(request.message)}"
         yield Need(what, f"ua workflow approve {run.id}", f"/runs/{run.id}")
 
 

@@ -1,6 +1,6 @@
 workflow:
   name: build-feature
-  description: File a feature as a backlog item, and wait until the loop has landed it
+  description: File a feature as a backlog item, and wait until its change has been merged
   inputs:
     goal: {description: What the feature must do}
   tasks:
@@ -8,4 +8,4 @@ workflow:
       type: backlog
       title: Build {{case.key}}
       motivation: "{{goal}}"
-      wait: true
+      wait: merged

@@ -23,6 +23,7 @@ _TOKEN = re.compile(
 _SYNONYMS = {"&&": "and", "||": "or", "!": "not"}
 _KEYWORDS = ("and", "or", "not", "in", "contains")
 _CONSTANTS = {"true": True, "false": False, "null": None}
+_NO = ("", "0", "false", "no", "n", "off", "null", "none")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _MENDS = {"=": "write == to compare", "'": "close the quote", '"': "close the quote"}
 
@@ -68,6 +69,30 @@ def tested_for(condition: str) -> Iterator[tuple[str, str]]:
                 yield from ((name.value, text) for text in texts if name.kind == "name" and "{{" not in text)
 
 
+def asks_for_trouble(condition: str) -> str:
+    """A task's status that it wants to be failed or cancelled, and not success. Empty if there is none."""
+    for node, is_negated in _comparisons(parse(condition), is_negated=False):
+        names = {inner.value for inner in _nodes(node) if inner.kind == "name"}
+        status = names.pop() if len(names) == 1 else ""
+        if re.fullmatch(r"tasks\.[^.]+\.status", status):
+            wanted = {one for one in ("success", "failed", "cancelled") if _holds_with(node, one) != is_negated}
+            if wanted and "success" not in wanted:
+                return str(status)
+    return ""
+
+
+def _comparisons(node: Node, is_negated: bool) -> Iterator[tuple[Node, bool]]:
+    if node.kind not in ("and", "or", "not"):
+        yield node, is_negated
+        return
+    for operand in node.operands:
+        yield from _comparisons(operand, is_negated != (node.kind == "not"))
+
+
+def _holds_with(node: Node, value: str) -> bool:
+    return truth(_evaluate(node, lambda _: value))
+
+
 def _nodes(node: Node) -> Iterator[Node]:
     yield node
     for operand in node.operands:
@@ -80,7 +105,7 @@ def holds(condition: str, lookup: Callable[[str], Any]) -> bool:
 
 def truth(value: Any) -> bool:
     """A program's output is text, so the words that programs print for "no" count as false."""
-    return value.strip().lower() not in ("", "0", "false", "no", "null") if isinstance(value, str) else bool(value)
+    return value.strip().lower() not in _NO if isinstance(value, str) else bool(value)
 
 
 def _tokens(condition: str) -> Iterator[Node]:

@@ -23,6 +23,7 @@ class Graph:
             named_as_fallback.update(task.fallback)
         self.fallbacks = named_as_fallback & workflow.by_id.keys()
         self.finals = [task_id for task_id in workflow.final_ids if task_id in workflow.by_id]
+        self.rollbacks = {task.undoes: task.id for task in workflow.tasks if task.undoes}
         self._reads: dict[int, list[str]] = {}
 
     def expand(self, names: Iterable[str]) -> list[str]:
@@ -43,16 +44,23 @@ class Graph:
 
     @cached_property
     def needs(self) -> dict[str, list[str]]:
-        """For each task that is neither a fallback nor under `finally`, what must have ended first."""
+        """For each task that is no fallback, no rollback and not under `finally`, what must have ended first."""
         needs = {}
         for task in self.workflow.tasks:
-            if task.id not in self.fallbacks and task.id not in self.finals:
+            if task.id not in self.fallbacks and task.id not in self.finals and not task.undoes:
                 needs[task.id] = self.needs_of(task)
         return needs
 
     def needs_of(self, task: Task) -> list[str]:
         """That includes what its fallbacks need."""
         return _unique(self._named_by(task) + self._needed_by_fallbacks(task))
+
+    def built_on(self, task_id: str) -> set[str]:
+        """The task, and all that need it."""
+        found = {task_id}
+        for layer in self.layers:
+            found.update(other for other in layer if found.intersection(self.needs[other]))
+        return found
 
     def outputs_needed_by(self, top: Task) -> list[str]:
         """The other tasks whose output it reads, or its fallbacks do."""

@@ -37,12 +37,21 @@ _TEMPLATES = (
     "key",
     "inputs",
 )
-_INLINE_TASKS = ("true_task", "false_task", "task")
+INLINE_TASKS = ("true_task", "false_task", "task")
 
 
 def braced(reference: str) -> str:
     """As a workflow's file writes it: `{{reference}}`."""
     return "{{" + reference + "}}"
+
+
+def rollback_id(task_id: str) -> str:
+    return f"{task_id}:rollback"
+
+
+def top_of(key: str) -> str:
+    """The id of the task that a fallback, an element or a branch belongs to."""
+    return re.split(r"[>\[.]", key)[0]
 
 
 @dataclass(frozen=True)
@@ -99,15 +108,16 @@ class Task:
     motivation: tuple[str, ...] = ()
     acceptance: tuple[str, ...] = ()
     key: str = ""
-    wait: bool = False
+    wait: bool | str = False  # or "merged"
     max_parallel: int = 1
     workflow: str = ""
     inputs: dict[str, Any] = field(default_factory=dict)
     approvers: tuple[str, ...] = ()
+    undoes: str = ""  # of a `rollback`, the task that it is written on
 
     @property
     def inline(self) -> dict[str, "Task"]:
-        return {key: getattr(self, key) for key in _INLINE_TASKS if getattr(self, key)}
+        return {key: getattr(self, key) for key in INLINE_TASKS if getattr(self, key)}
 
     @property
     def family(self) -> Iterator["Task"]:
@@ -115,6 +125,12 @@ class Task:
         yield self
         for inner in self.inline.values():
             yield from inner.family
+
+    def time_limit(self, agent_timeout: float) -> float | None:
+        """For one attempt."""
+        if self.timeout or self.type in ("approval", "workflow", "condition", "loop"):
+            return self.timeout
+        return agent_timeout if self.type == "subagent" else TIMEOUT
 
     def references_in(self, *keys: str) -> list[str]:
         names = []
@@ -195,7 +211,9 @@ class Workflow:
     concurrency: Concurrency = Concurrency()
     expires: str = ""
     auto_mute: bool = True
-    final_ids: tuple[str, ...] = ()  # `finally`; those that are written out there are the last of `tasks`
+    final_ids: tuple[
+        str, ...
+    ] = ()  # `finally`; those that are written out there follow in `tasks`, and then the rollbacks
     checkout: str = ""
     env: dict[str, str | None] = field(default_factory=dict)
     timeout: float | None = None
@@ -210,6 +228,10 @@ class Workflow:
         """Also those that are written inside others."""
         for task in self.tasks:
             yield from task.family
+
+    @property
+    def is_routine(self) -> bool:
+        return any(trigger.type != "manual" for trigger in self.triggers)
 
     def triggered_by(self, kind: str) -> list[Trigger]:
         return [trigger for trigger in self.triggers if trigger.type == kind and trigger.enabled]
@@ -233,6 +255,9 @@ def build(given: dict[str, Any], stem: str) -> Workflow:
         else:
             tasks.append({"id": f"finally-{number}"} | entry)
             final_ids.append(tasks[-1]["id"])
+    tasks += [
+        task["rollback"] | {"id": rollback_id(task["id"]), "undoes": task["id"]} for task in tasks if "rollback" in task
+    ]
     given = _in_seconds(_in_seconds(given, "timeout"), "alert_after")
     keys = {
         "name": given.get("name", stem).strip(),
@@ -267,14 +292,15 @@ def _task(given: dict[str, Any], workflow: dict[str, Any]) -> dict[str, Any]:
     inherited: dict[str, Any] = {key: task[key] for key in ("timeout", "retry", "pinned") if key in task}
     if "task" in task and "fallback" in task and "fallback" not in task["task"]:
         inherited["fallback"] = task.pop("fallback")
-    for key in _INLINE_TASKS:
+    for key in INLINE_TASKS:
         if key in given:
-            task[key] = _task(inherited | given[key], workflow)
+            is_approval = given[key].get("type") == "approval"  # whose timeout is of another kind
+            task[key] = _task(given[key] if is_approval else inherited | given[key], workflow)
     if "retry" in given:
         task["retry"] = _in_seconds(given["retry"], "delay")
     if "command" in task:
         task["env"] = workflow.get("env", {}) | task.get("env", {})
-    if task.get("type") != "workflow":  # a called run's tasks have their own limits
+    if task.get("type") not in ("workflow", "approval"):  # a called run's tasks have their own limits
         task.setdefault("timeout", workflow.get("timeout"))
     task["when"] = given.get("if", "")
     return task

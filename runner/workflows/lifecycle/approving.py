@@ -1,15 +1,23 @@
 """A person's yes to a run that waits for one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from runner.core import files
 from runner.core.errors import UaError
 from runner.core.formats.text import listing
-from runner.core.git.state import State
+from runner.core.git.state import State, digest
+from runner.core.project import seen
+from runner.core.project.project import Project
 from runner.workflows.store import approvals, runs
 from runner.workflows.store.approvals import Approval
 from runner.workflows.store.causes import enclosing_run
+from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run
+
+
+class RequestChanged(UaError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -17,6 +25,7 @@ class Request:
     run: Run
     task: str
     approval: Approval
+    message: str  # whole, in the clone that has the run
 
 
 def requests(state: State) -> Iterator[Request]:
@@ -37,17 +46,29 @@ def _own_requests(state: State, run: Run) -> Iterator[Request]:
     if run.status.over or run.cancelled_by:
         return
     for task, approval in approvals.asked_by(state, run.id).items():
-        yield Request(run, task, approval)
+        whole = files.read(RunFolder(state.repo, run.id).request_file(task))
+        yield Request(run, task, approval, whole.decode() if whole else approval.message)
 
 
-def approve(state: State, name: str, task: str = "") -> list[Request]:
-    """Gives each approval that the run waits for and that this person may give. Returns those."""
+def version(asked: Iterable[Request]) -> str:
+    return digest([(request.run.id, request.run.turn, request.task, request.message) for request in asked])
+
+
+def approve(state: State, name: str, task: str = "", shown: str | None = None) -> list[Request]:
+    """Gives each approval that the run waits for and that this person may give. Returns those.
+
+    `shown` is the `version` of the run's requests that the person looked at.
+    """
     if enclosing_run():
         raise UaError("a run cannot give an approval", "a person must run `ua workflow approve`")
     run = runs.get(state, name)
     asked = [request for request in requests_of(state, run) if task in ("", request.task)]
     if not asked:
         raise UaError(_why_nothing_is_asked(run, task), f"see `ua workflow logs {run.id}`")
+    if shown not in (None, version(requests_of(state, run))):
+        raise RequestChanged(f"run {run.id} asks for something else now, so nothing was approved", "look at it again")
+    if any(request.approval.is_too_late for request in asked):
+        raise UaError(f"the time for approving run {run.id} is over", "the next tick ends it; start another")
     actor = state.repo.actor
     allowed = [request for request in asked if request.approval.may_come_from(actor)]
     if not allowed:
@@ -66,3 +87,10 @@ def _why_nothing_is_asked(run: Run, task: str) -> str:
     if task:
         return f"run {run.id} waits for no approval at {task}"
     return f"run {run.id} waits for no approval"
+
+
+def note_shown(project: Project, run: Run) -> None:
+    """The person has seen what the run asks."""
+    asked = requests_of(State(project.repo), run)
+    if asked:
+        seen.note(project.repo, {f"run/{run.id}": version(asked)})

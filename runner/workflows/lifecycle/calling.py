@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 from runner.core.errors import Interrupted, SetupError
@@ -38,7 +37,7 @@ def definitions_for(project: Project, caller: Run) -> Project:
         is_off_base = place.source and not project.repo.contains(place.source, place.commit)
         return replace(project, source=place.source if is_off_base else place.commit, here=False)
     *_, first = _callers(State(project.repo), caller)
-    return open_project(project.repo, here=first.cause.kind == "manual" or project.here)
+    return open_project(project.repo, here=first.cause.kind == "manual" or project.here, or_last_good=True)
 
 
 def call(state: State, project: Project, called: Call) -> Run:
@@ -53,6 +52,7 @@ def call(state: State, project: Project, called: Call) -> Run:
         f"by {caller.workflow}, run {caller.id}",
         slot=caller.cause.slot,
         event=caller.cause.event,
+        withheld=caller.cause.withheld,
         caller=caller.id,
         has_foreign_caller=caller.cause.foreign,
     )
@@ -95,7 +95,7 @@ def _next_due(state: State, project: Project, run: Run) -> Run | None:
         run = runs.get(state, next(iter(queue), run.id))
     if runs.is_elsewhere(project.repo, run):
         return None
-    if waiting.is_due(state, run, cache(lambda: waiting.live_backlog(project))):
+    if waiting.is_due(state, run, waiting.Items(project)):
         return run
     for child in runs.unfinished_children(state, run):
         return _next_due(state, project, runs.get(state, child))

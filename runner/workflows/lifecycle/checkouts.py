@@ -1,11 +1,10 @@
-"""The private checkouts of runs: the question before a workflow's first, and how long they stay."""
+"""The private checkouts of runs, and how long they stay."""
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from runner.core import files
 from runner.core.errors import SetupError, UaError
@@ -17,7 +16,6 @@ from runner.core.project import retention
 from runner.core.project.project import Project
 from runner.workflows.checkout import run_checkout
 from runner.workflows.checkout.run_checkout import RunCheckout
-from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Place, Run, Status
@@ -39,20 +37,6 @@ def kept(project: Project, run: Run) -> Path | None:
     return checkout.path if checkout.exists else None
 
 
-def require_choice(project: Project, workflow_file: WorkflowFile, run: Run, given: Mapping[str, Any]) -> None:
-    """Only until a run has passed: a stray file must not stop a routine that works."""
-    is_asked_for = run.cause.kind == "manual" and not run.cause.caller and not run.place.source  # with --commit
-    if not run.place.checkout or workflow_file.workflow.checkout or is_asked_for:
-        return
-    passed = project.repo.private / "had-checkout" / digest(run.workflow)
-    if passed.exists():
-        return
-    from runner.workflows.loading import own_files
-
-    own_files.require_none_named(project, workflow_file, given, run.place.commit)
-    files.replace(passed, b"", durable=False)
-
-
 def release(project: Project, run: Run) -> None:
     """After a run's end. One that was called leaves the checkout to its caller, unless that has ended first."""
     state = State(project.repo)
@@ -60,16 +44,30 @@ def release(project: Project, run: Run) -> None:
     if not kept(project, run):
         return
     owner = runs.get(state, run.place.checkout)
-    if not owner.status.over:
+    if owner.status == Status.SUCCESS:
+        _keep_as_latest(state, project, owner)
+    elif owner.status.over:
+        _remove_if_unchanged(project, run.place, is_finished=True)
+        if kept(project, run):
+            files.replace(_failures(project.repo, owner) / owner.id, b"", durable=False)
+            log.info(f"{owner.workflow}: run {owner.id} left new files or commits in {kept(project, run)}")
+
+
+def _keep_as_latest(state: State, project: Project, run: Run) -> None:
+    """A link or a server that it has made may need its files, until another run has done the job again."""
+    note = _latest(project.repo) / digest(run.workflow, run.place.branch)
+    earlier = runs.find(state, (files.read(note) or b"").decode())
+    files.replace(note, run.id, durable=False)
+    if not earlier or earlier.id == run.id or not kept(project, earlier):
         return
-    _remove_if_unchanged(project, run.place, is_finished=True)
-    if kept(project, run) and owner.status == Status.SUCCESS:
-        _drop_rebuildable(project, owner)
-    elif kept(project, run):
-        files.replace(_failures(project.repo, owner) / owner.id, b"", durable=False)
-    path = kept(project, run)
-    if path and owner.id == run.id:
-        log.info(f"{run.workflow}: run {run.id} left new files or commits in {path}")
+    _remove_if_unchanged(project, earlier.place, is_finished=True)
+    if kept(project, earlier):
+        _drop_rebuildable(project, earlier)
+
+
+def _latest(repo: Repo) -> Path:
+    """Names the last successful run of each workflow and branch."""
+    return repo.private / "latest-checkouts"
 
 
 def _failures(repo: Repo, run: Run) -> Path:
@@ -126,5 +124,7 @@ def _tolerating_errors(place: Place) -> Iterator[None]:
 
 def sweep(repo: Repo, expiry: float) -> None:
     """A checkout lasts as long as its run's logs. A worker has none of those, and goes by age."""
-    without_logs = [path for path in run_checkout.root(repo).glob("*") if not RunFolder(repo, path.name).path.exists()]
+    in_use = {note.read_text() for note in _latest(repo).glob("*")}
+    others = [path for path in run_checkout.root(repo).glob("*") if path.name not in in_use]
+    without_logs = [path for path in others if not RunFolder(repo, path.name).path.exists()]
     retention.remove_old([*without_logs, *run_checkout.saved_reflogs(repo).glob("*")], expiry)

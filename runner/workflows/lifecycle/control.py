@@ -1,14 +1,14 @@
 """What people do to runs and workflows: fire, cancel, retry and mute. Each is a change for one transaction."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from runner.core.errors import UaError
 from runner.core.git import sharing
 from runner.core.git.state import State
 from runner.core.project.project import Project
-from runner.workflows.lifecycle import checkouts, replacing, stored_inputs
+from runner.workflows.lifecycle import checkouts, replacing, staleness, stored_inputs
 from runner.workflows.lifecycle.create_run import Firing, fire, halt, on_commit
 from runner.workflows.lifecycle.revision import revision_of
 from runner.workflows.loading.catalog import WorkflowFile
@@ -18,19 +18,28 @@ from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run, Status
 
 
+@dataclass(frozen=True)
+class ByHand:
+    change: dict[str, Any] | None = None  # the event of the commit to run it on
+    slot: str = ""  # the time that `{{date}}` gives
+    as_trigger_would: bool = False  # a routine then gets the base's files
+    force: bool = True
+
+
 def fire_by_hand(
-    state: State,
-    project: Project,
-    workflow_file: WorkflowFile,
-    given: Mapping[str, Any],
-    key: str,
-    change: dict[str, Any] | None = None,
+    state: State, project: Project, workflow_file: WorkflowFile, given: Mapping[str, Any], key: str, how: ByHand
 ) -> Run:
-    """`change` is the event of the commit to run it on."""
-    cause = Cause("manual", f"by {project.repo.actor}")
-    firing = Firing(cause, key, offered=given, chain=events.enclosing_chain(state))
-    if change:
-        firing = on_commit(firing, workflow_file, change)
+    for_date = f", for {how.slot[:10]}" if how.slot else ""
+    firing = Firing(
+        Cause("manual", f"by {project.repo.actor}{for_date}", slot=how.slot),
+        key,
+        offered=given,
+        chain=events.enclosing_chain(state),
+        is_trial=how.as_trigger_would and workflow_file.workflow.is_routine,
+        may_go_back=how.force or bool(how.change),
+    )
+    if how.change:
+        firing = on_commit(firing, workflow_file, how.change)
     return fire(state, project, workflow_file, firing)
 
 
@@ -41,7 +50,7 @@ def cancel(state: State, name: str) -> Run:
     return run
 
 
-def retry(state: State, project: Project, name: str) -> Run:
+def retry(state: State, project: Project, name: str, force: bool = False) -> Run:
     """Open a run again. What succeeded in it is not repeated."""
     run = runs.get(state, name)
     if run.status == Status.SUCCESS:
@@ -51,10 +60,10 @@ def retry(state: State, project: Project, name: str) -> Run:
         return runs.put(state, replace(run, wake_at=0))
     if not run.status.over:
         return run
-    return _reopen(state, project, run)
+    return _reopen(state, project, run, force)
 
 
-def _reopen(state: State, project: Project, run: Run) -> Run:
+def _reopen(state: State, project: Project, run: Run, force: bool) -> Run:
     if run.cause.case:
         raise UaError(f"run {run.id} is a case's automation", f"run `ua case retry {run.cause.case.address}`")
     workflow_file = revision_of(project, run)
@@ -63,6 +72,8 @@ def _reopen(state: State, project: Project, run: Run) -> Run:
         raise UaError(f"{run.workflow} cannot run: {skip.reason}")
     if workflow_file.workflow.concurrency.overlap == "latest":
         replacing.require_latest(state, run)
+    if not force:
+        staleness.require_no_newer_success(state, run)
     checkouts.require_whole(state.repo, run)
     clone = _clone_for_retry(state, run)
     if clone and not sharing.is_this(state.repo, clone):  # any payload is there
@@ -104,6 +115,6 @@ def _clone_for_retry(state: State, run: Run) -> sharing.Clone | None:
 def mute(state: State, name: str, muted: bool) -> None:
     before = workflow_state.get(state, name)
     if muted:
-        workflow_state.put(state, replace(before, muted=f"by {state.repo.actor}"))
+        workflow_state.put(state, replace(before, muted=workflow_state.BY_A_PERSON + state.repo.actor))
     else:
         workflow_state.put(state, replace(before, muted="", recent=""))

@@ -10,11 +10,11 @@ from runner.core.errors import SetupError, UaError
 from runner.core.formats.documents import decode
 from runner.core.git import sharing
 from runner.core.git.state import State, digest
-from runner.core.process.output import hidden
+from runner.core.project.masks import concealed
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets, named_in
 from runner.workflows.definition import inputs
-from runner.workflows.lifecycle import placing, replacing, trust
+from runner.workflows.lifecycle import placing, replacing, staleness, trust
 from runner.workflows.lifecycle.origin import first_commit
 from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import approvals, events, payloads, runs, workflow_state
@@ -30,6 +30,8 @@ class Firing:
     chain: Chain = field(default_factory=Chain)
     refusal: str = ""  # why it is only recorded
     commit: str = ""  # that fired it
+    is_trial: bool = False  # of a routine, by hand
+    may_go_back: bool = True  # to files that are older than those of a success
 
 
 class QueueFull(UaError):
@@ -54,6 +56,8 @@ def fire(state: State, project: Project, workflow_file: WorkflowFile, firing: Fi
         payloads.discard_own(state, known.id)  # another writer may have come first
         return known
     run = _new_run(state, project, workflow_file, firing)
+    if not firing.may_go_back:
+        staleness.require_not_behind(state, project, run)
     skip = _why_skipped(state, project, workflow_file, firing, run)
     if skip and skip.code == SkipCode.QUEUE_FULL and firing.cause.kind == "webhook":
         raise QueueFull(skip.reason)
@@ -76,7 +80,7 @@ def fire(state: State, project: Project, workflow_file: WorkflowFile, firing: Fi
     return runs.put(state, run)
 
 
-def halt(state: State, project: Project, workflow_file: WorkflowFile, cause: Cause) -> Skip | None:
+def halt(state: State, project: Project, workflow_file: WorkflowFile, cause: Cause, run_id: str = "") -> Skip | None:
     """Why no task of this workflow may run now."""
     workflow = workflow_file.workflow
     switches = workflow_state.get(state, workflow.name)
@@ -84,7 +88,8 @@ def halt(state: State, project: Project, workflow_file: WorkflowFile, cause: Cau
     if workflow_state.expired(workflow, project.config):
         reason = f"it expired on {workflow.expires}; change `expires` in {workflow_file.source.path}"
         return Skip(SkipCode.EXPIRED, reason)
-    if switches.muted:
+    is_let_through = switches.has_muted_itself and run_id and switches.trial == run_id
+    if switches.muted and not is_let_through:
         return Skip(SkipCode.MUTED, f"it is muted ({switches.muted}); run `ua workflow unmute {quoted_name}`")
     if cause.kind == "manual":  # the rest stops only triggers
         return None
@@ -129,7 +134,8 @@ def _new_run(state: State, project: Project, workflow_file: WorkflowFile, firing
     if not state.read(revision_path):
         state.put(revision_path, source.data)
     workflow_state.put(state, replace(before, last=run.id))
-    return replace(run, place=placing.choose(state, project, workflow_file, run, firing.commit))
+    place = placing.choose(state, project, workflow_file, run, firing.commit, firing.is_trial)
+    return replace(run, place=place, head=staleness.head_of(project, place))
 
 
 def _executing_clone(state: State, cause: Cause) -> sharing.Clone | None:
@@ -144,8 +150,9 @@ def _executing_clone(state: State, cause: Cause) -> sharing.Clone | None:
 def _why_skipped(state: State, project: Project, workflow_file: WorkflowFile, firing: Firing, run: Run) -> Skip | None:
     if firing.refusal:
         return Skip(SkipCode.TRIGGER, firing.refusal)
+    workflow_state.let_through_if_due(state, run)
     return (
-        halt(state, project, workflow_file, firing.cause)
+        halt(state, project, workflow_file, firing.cause, run.id)
         or _skip_for_overlap(state, workflow_file, run)
         or _skip_for_chain(run, firing.chain)
     )
@@ -178,18 +185,20 @@ def _with_inputs(project: Project, workflow_file: WorkflowFile, run: Run, given:
     if run.cause.kind == "webhook":
         shown = dict.fromkeys(given, "(from the payload)")
     else:
-        shown = hidden(given, masks(project, workflow_file))
+        shown = concealed(given, masks(project, workflow_file))
     if shown == given:
         return replace(run, inputs=given)
     return replace(run, inputs=shown, payload=payloads.write(project.repo, run.id, given))
 
 
 def secrets_of(project: Project, *workflow_files: WorkflowFile) -> Secrets:
-    """Those that the configuration declares or names, and those that these workflows name."""
-    texts = list(project.config.urls)
+    """The project's, and those that these workflows name."""
+    texts = []
     for workflow_file in workflow_files:
         texts.append(decode(workflow_file.source.data, workflow_file.source.path))
-    return Secrets(project.config.secrets, project.repo.root, named_in(texts))
+    secrets = Secrets.of(project)
+    secrets.add(named_in(texts))
+    return secrets
 
 
 def masks(project: Project, *workflow_files: WorkflowFile) -> list[str]:

@@ -10,9 +10,11 @@ from runner.workflows.store import runs
 from runner.workflows.store.runs import Place, Run
 
 
-def choose(state: State, project: Project, workflow_file: WorkflowFile, run: Run, commit: str) -> Place:
-    """`commit` is the one that fired the run, if one did."""
+def choose(state: State, project: Project, workflow_file: WorkflowFile, run: Run, commit: str, is_trial: bool) -> Place:
+    """`commit` is the one that fired the run, if one did. A trial by hand gets the files that a trigger would."""
     source = _source_commit(project, workflow_file.source, run.revision)
+    wanted = workflow_file.workflow.checkout
+    base = project.repo.commit(project.base_ref)
     if commit:
         branch = (run.cause.event or {}).get("branch", "")
         place = Place(source, commit, branch, checkout=run.id)
@@ -20,15 +22,16 @@ def choose(state: State, project: Project, workflow_file: WorkflowFile, run: Run
         place = replace(runs.get(state, run.cause.caller).place, source=source)
     elif source:
         place = Place(source, source, project.config.branches.base, checkout=run.id)
+    elif is_trial and base and wanted != "mine":
+        place = Place("", base, project.config.branches.base, checkout=run.id)
     else:
         place = Place()
-    wanted = workflow_file.workflow.checkout
     if wanted == "mine":
         return replace(place, checkout="")
     if wanted != "clean" or place.checkout:
         return place
     if not place.commit:
-        place = replace(place, commit=project.repo.commit("HEAD") or "", branch=_current_branch(project))
+        place = replace(place, commit=project.repo.commit("HEAD") or "", branch=current_branch(project))
     return replace(place, checkout=run.id)
 
 
@@ -42,6 +45,6 @@ def _source_commit(project: Project, source: Source, revision: str) -> str:
     return source.commit
 
 
-def _current_branch(project: Project) -> str:
+def current_branch(project: Project) -> str:
     ref = project.repo.git.ask("symbolic-ref", "--quiet", "HEAD") or ""
     return ref.removeprefix("refs/heads/")

@@ -1,5 +1,7 @@
 """Reading the definition that a run was fired with, which is stored beside the run."""
 
+from typing import Any
+
 from runner.core.errors import SetupError
 from runner.core.git.state import State
 from runner.core.project.definition_files import Source
@@ -16,5 +18,13 @@ def revision_of(project: Project, run: Run) -> WorkflowFile:
     if project.repo.blob_id(data) != run.revision:
         raise SetupError(f"the stored copy of {run.path} is not the one that it was fired with", "fire it anew")
     source = Source(run.path, data)
-    value, _warnings = catalog.read(project, source)
+    value, _warnings = _read(project, source)
     return WorkflowFile(build(value["workflow"], source.stem), source)
+
+
+def _read(project: Project, source: Source) -> tuple[Any, list[str]]:
+    """The first check's result is mostly in the cache."""
+    try:
+        return catalog.read(project, source)
+    except SetupError:
+        return catalog.read(project, source, has_fired=True)

@@ -1,13 +1,18 @@
 """A run goes on with the inputs that it was given, or not at all. A default never stands in for one."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from runner.core import files
 from runner.core.errors import SetupError
+from runner.core.process.output import MASK
 from runner.core.project.project import Project
 from runner.workflows.definition import inputs
+from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import Workflow
+from runner.workflows.store import events
+from runner.workflows.store.causes import Cause
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run
 
@@ -27,6 +32,26 @@ def load(project: Project, run: Run, workflow: Workflow) -> dict[str, Any]:
     except ValueError:
         raise SetupError("its inputs were kept out of git, and their file is damaged", "fire it anew") from None
     return given
+
+
+def whole_cause(project: Project, run: Run, workflow: Workflow) -> Cause:
+    """With the values of its event that were kept out of git. Without them it may go on only if it reads none."""
+    cause = run.cause
+    if not cause.withheld:
+        return cause
+    real = events.withheld(project.repo, cause.withheld)
+    if real:
+        return replace(cause, event=real)
+    masked_keys = {key for key, value in (cause.event or {}).items() if MASK.decode() in json.dumps(value)}
+    keys_read = {f"{name}.".split(".")[1] for name in Graph(workflow).all_reads if _is_event(name)}
+    if masked_keys & {*workflow.inputs, *keys_read} or "" in keys_read:
+        hint = "emit it again in the clone that runs this, or pass the secret as {{secrets.NAME}}"
+        raise SetupError("its event held a secret, which only the clone that emitted it has", hint)
+    return cause
+
+
+def _is_event(reference: str) -> bool:
+    return reference.partition(".")[0] == "event"
 
 
 def require_accepted(run: Run, workflow: Workflow) -> None:

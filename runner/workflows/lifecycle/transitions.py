@@ -112,6 +112,6 @@ def _cancel_children(state: State, run_id: str, why: str) -> None:
 
 def _announce_muted(project: Project, name: str) -> None:
     reason = workflow_state.get(State(project.repo), name).muted
-    news = f"{name} is muted, since {reason}; fix it, and run `ua workflow unmute {shlex.quote(name)}`"
+    news = f"{name} is muted, since {reason}. It is tried once an hour, and a success or `ua workflow unmute {shlex.quote(name)}` ends that"
     log.warning(news)
     notify(project, news)

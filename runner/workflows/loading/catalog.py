@@ -100,7 +100,7 @@ def load(project: Project, sources: list[Source] | None = None) -> Catalog:
     return catalog
 
 
-def read(project: Project, source: Source) -> tuple[Any, list[str]]:
+def read(project: Project, source: Source, has_fired: bool = False) -> tuple[Any, list[str]]:
     """The file's checked value, and its warnings."""
     config = project.config
 
@@ -111,9 +111,9 @@ def read(project: Project, source: Source) -> tuple[Any, list[str]]:
         given = document.value.get("workflow")
         if not given:
             return []
-        return validation.check(document, build(given, source.stem), config)
+        return validation.check(document, build(given, source.stem), config, has_fired)
 
-    settings_checked_against = (config.shell, list(config.channels), list(config.agents), bool(config.agent))
+    settings_checked_against = (config.shell, list(config.channels), list(config.agents), bool(config.agent), has_fired)
     return definition_files.checked(project, source, "workflow", check, settings_checked_against)
 
 

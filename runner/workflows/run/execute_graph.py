@@ -33,7 +33,7 @@ class GraphExecutor:
         self._workflow = graph.workflow
         self._returned: SimpleQueue[tuple[str, Future[Progress]]] = SimpleQueue()
         self._error: BaseException | None = None
-        self._cut_short = ""  # why nothing but a clean-up may start
+        self._cut_short = ""  # why nothing more may start
         self.failed = [key for key in graph.needs if journal[key].status == Status.FAILED]
 
     @property
@@ -64,8 +64,7 @@ class GraphExecutor:
         if self._error:
             raise self._error
 
-    def clean_up(self, why: str) -> None:
-        """Of the tasks that are left, run the clean-ups, and skip the rest for this reason."""
+    def skip_the_rest(self, why: str) -> None:
         self._cut_short = why
         self.run(lambda: None)
 
@@ -105,8 +104,6 @@ class GraphExecutor:
                 return f"it needs {need}, which failed"
             return f"it needs {need}, which was {status}"
         if not self.stopped and not self._cut_short:
-            return ""
-        if any(need in self.failed for need in decides_on) or self._tasks.is_clean_up(task, self._facts):
             return ""
         return self._cut_short or f"the run stopped when {self.failed[0]} failed"
 

@@ -16,9 +16,9 @@ from runner.loop.records import journal as loop_journal
 from runner.workflows import tasks
 from runner.workflows.definition.graph import Graph
 from runner.workflows.definition.model import OnError, Workflow
-from runner.workflows.lifecycle import calling, checkouts, create_run, stored_inputs, transitions, trust
+from runner.workflows.lifecycle import calling, create_run, stored_inputs, transitions, trust
 from runner.workflows.lifecycle.revision import revision_of
-from runner.workflows.run import execute_finally, verdicts
+from runner.workflows.run import execute_finally, own_files, verdicts
 from runner.workflows.run.execute_graph import LOOK_AGAIN, GraphExecutor
 from runner.workflows.run.execute_task import TaskExecutor
 from runner.workflows.store import runs
@@ -83,7 +83,7 @@ class _RunExecutor:
 
     def clean_up_after_last_owner(self) -> None:
         run = self.run
-        marks.end_owned(run_tag(run.id, run.created_at))
+        marks.end_owned(run_tag(run.id, run.created_at), self.context.folder.daemons)
         level = logging.DEBUG if run.cancelled_by else logging.WARNING
         log.log(level, f"{run.workflow}: run {run.id} was interrupted; going on with it")
 
@@ -96,11 +96,10 @@ class _RunExecutor:
             if run.cancelled_by and run.status == Status.PENDING:  # it has done nothing to clean up after
                 return self.end(journal, self.cancellation())
             if not run.started_at:
-                skip = create_run.halt(state, self.project, workflow_file, run.cause)
+                skip = create_run.halt(state, self.project, workflow_file, run.cause, run.id)
                 if skip:
                     return self.end(journal, Outcome(Status.SKIPPED, skip.reason), skip.code)
             facts = self.facts(self.workflow)
-            checkouts.require_choice(self.project, workflow_file, run, facts.given)
         except SetupError as error:
             if run.cancelled_by:
                 return self.end(journal, self.cancellation())
@@ -108,15 +107,20 @@ class _RunExecutor:
         graph = Graph(self.workflow)
         outcome = run.outcome or self.reach_outcome(graph, journal, facts)
         if not outcome.status.over:
+            own_files.note_at_wait(self.project, run, graph, journal)
             return transitions.park(self.project, self.run, self.workflow, journal, outcome, self.seconds)
         has_loose_ends = self.is_out_of_time() or not all(journal[key].status.over for key in graph.needs)
-        if run.outcome or graph.finals or has_loose_ends:
+        has_to_undo = graph.rollbacks and outcome.status != Status.SUCCESS
+        if run.outcome or graph.finals or has_loose_ends or has_to_undo:
             outcome = self.clean_up(graph, journal, facts, outcome)
         return self.end(journal, outcome)
 
     def reach_outcome(self, graph: Graph, journal: Journal, facts: RunFacts) -> Outcome:
         if self.run.cancelled_by:
             return self.cancellation()
+        changed = own_files.change_since_wait(self.project, self.run)
+        if changed:
+            return Outcome(Status.FAILED, changed)
         try:
             return self.execute_tasks(graph, journal, facts)
         except Interrupted:
@@ -164,7 +168,7 @@ class _RunExecutor:
         context = replace(self.context, stop=self.stop)
         task_executor = TaskExecutor(context, graph, journal, self.attempt)
         executor = GraphExecutor(context, graph, journal, task_executor, facts)
-        executor.clean_up("the run was cancelled" if outcome.status == Status.CANCELLED else "the run had failed")
+        executor.skip_the_rest("the run was cancelled" if outcome.status == Status.CANCELLED else "the run had failed")
         if outcome.status == Status.FAILED:
             executor.handle_failure()
         return execute_finally.execute(graph, journal, task_executor, facts, outcome)
@@ -210,7 +214,7 @@ class _RunExecutor:
         return RunFacts(
             run_id=run.id,
             workflow=run.workflow,
-            cause=run.cause,
+            cause=stored_inputs.whole_cause(self.project, run, workflow),
             moment=run.cause.slot or clock.stamp(self.project.config.timezone, run.created_at),
             variables=workflow.variables,
             inputs=workflow.inputs,

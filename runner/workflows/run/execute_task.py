@@ -16,7 +16,7 @@ from runner.core.formats.text import count
 from runner.core.process.output import MASK
 from runner.workflows.definition import conditions
 from runner.workflows.definition.graph import Graph, outputs_in, tasks_in
-from runner.workflows.definition.model import MAX_WAIT, Task, braced
+from runner.workflows.definition.model import MAX_WAIT, Task, braced, rollback_id, top_of
 from runner.workflows.store.folder import Journal
 from runner.workflows.store.runs import Progress, Status
 from runner.workflows.tasks.attempt import AttemptResult, ExecuteAttempt, RunContext, TaskJob
@@ -52,24 +52,6 @@ class TaskExecutor:
         if after.status == Status.FAILED:
             after = self._fall_back(task, key, facts, after)
         return self._journal.note(key, after)
-
-    def is_clean_up(self, task: Task, facts: RunFacts) -> bool:
-        """Does its `if` ask for it to run when things go wrong? `!= 'failed'` holds after a cancel, but does not ask."""
-        watched = self._graph.decides_on(task)
-        if not watched or task.type == "approval":
-            return False
-        results = {other: self._result_of(other) for other in tasks_in(self._graph.reads(task))}
-        unsuccessful = [other for other in watched if self._journal[other].status != Status.SUCCESS]
-
-        def holds_after(status: Status) -> bool:
-            supposed = {other: (status.value, other) for other in unsuccessful or watched}
-            scope = Scope(replace(facts, tasks=results | supposed), self._context.folder, self._context.secrets)
-            return conditions.holds(task.when, scope)
-
-        try:
-            return holds_after(Status.FAILED) or (holds_after(Status.CANCELLED) and not holds_after(Status.SUCCESS))
-        except SetupError:  # it reads an output that never came
-            return False
 
     def _run_by_type(self, task: Task, key: str, facts: RunFacts) -> Progress:
         scope = Scope(facts, self._context.folder, self._context.secrets)
@@ -148,6 +130,7 @@ class TaskExecutor:
         job = TaskJob(
             task, key, progress.attempts, facts, secrets=self._secrets, keys=keys_read, failures=progress.failures
         )
+        job = replace(job, rollbacks=self._journal[rollback_id(top_of(key))].attempts)
         progress_line = {"worker": (facts.run_id, key)}
         log.info(f"{facts.workflow}: {key} is running", extra=progress_line)
         try:
@@ -239,6 +222,7 @@ def _after_attempt(progress: Progress, result: AttemptResult, seconds: float) ->
         seconds=round(progress.seconds + seconds, 3),
         cost=progress.cost + result.cost,
         item=result.item,
+        waits_for_merge=result.waits_for_merge,
         masked=result.masked,
     )
     if result.status == Status.FAILED:

@@ -1,11 +1,10 @@
 """Going on with a run that has waited."""
 
 from dataclasses import replace
-from functools import cache
 
 from runner.core.git.state import State, transact
 from runner.core.project.project import Project
-from runner.workflows.lifecycle.waiting import live_backlog
+from runner.workflows.lifecycle.waiting import Items
 from runner.workflows.store import runs
 from runner.workflows.store.folder import Journal
 from runner.workflows.store.runs import Run, Status
@@ -15,14 +14,14 @@ def take(project: Project, run: Run, journal: Journal) -> None:
     """End the waits whose items are no longer open. Any other task that waits is looked at again."""
     _forget_ended_children(project, run)
     waits = {key: progress for key, progress in journal.tasks.items() if progress.status == Status.WAITING}
-    backlog = cache(lambda: live_backlog(project))
+    items = Items(project)
     for key, progress in waits.items():
         if not progress.item:
             journal.note(key, replace(progress, status=Status.RETRYING, attempts=max(0, progress.attempts - 1)))
             continue
         from runner.workflows.tasks.backlog import verdict
 
-        result = verdict(progress.item, backlog().items.get(progress.item))
+        result = verdict(items, progress.item, progress.waits_for_merge)
         if result.status == Status.WAITING:
             continue
         status = result.status

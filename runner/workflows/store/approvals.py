@@ -1,5 +1,6 @@
 """What unfinished runs have asked people to approve. They are apart from the runs, so that status need read none."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,6 +15,13 @@ class Approval:
     approvers: tuple[str, ...]  # none means anyone
     by: str = ""  # who has given it
     is_used: bool = False  # its run has gone on from it
+    told_at: float = 0  # when people were last asked
+    expires_at: float | None = None
+    is_expired: bool = False  # a tick has seen that
+
+    @property
+    def is_too_late(self) -> bool:
+        return not self.by and self.expires_at is not None and self.expires_at <= time.time()
 
     def may_come_from(self, actor: str) -> bool:
         return not self.approvers or actor.casefold() in (name.casefold() for name in self.approvers)
@@ -26,7 +34,9 @@ def of_run(state: State, run_id: str) -> dict[str, Approval]:
 
 def asked_by(state: State, run_id: str) -> dict[str, Approval]:
     """Those that nobody has given yet."""
-    return {key: approval for key, approval in of_run(state, run_id).items() if not approval.by}
+    return {
+        key: approval for key, approval in of_run(state, run_id).items() if not approval.by and not approval.is_used
+    }
 
 
 def put(state: State, run_id: str, key: str, approval: Approval) -> None:

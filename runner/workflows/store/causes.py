@@ -53,6 +53,7 @@ class Cause:
     detail: str = ""
     slot: str = ""  # a schedule's, with its zone's offset
     event: dict[str, Any] | None = None
+    withheld: str = ""  # the event's id, if some of its values are kept out of git
     case: CaseSnapshot | None = None
     caller: str = ""  # the run that called this workflow, which then counts as started by hand
     has_foreign_caller: bool = False

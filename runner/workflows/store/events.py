@@ -1,11 +1,15 @@
 """Events: facts that wait on `ua/state` until the scheduler has settled what follows from them."""
 
+import json
 import os
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from runner.core.git.state import State
+from runner.core import files
+from runner.core.git.repo import Repo
+from runner.core.git.state import State, digest
 from runner.workflows.store import runs
 from runner.workflows.store.causes import Chain, enclosing_run
 
@@ -23,6 +27,7 @@ class Event:
     data: dict[str, Any]
     chain: Chain = field(default_factory=Chain)
     id: str = field(default_factory=lambda: os.urandom(8).hex())
+    is_withheld: bool = False  # its data has masks, and the clone that emitted it has the values
 
 
 def record(state: State, *events: Event) -> None:
@@ -53,3 +58,17 @@ def chain_of(state: State, run_id: str) -> Chain:
 
 def enclosing_chain(state: State) -> Chain:
     return chain_of(state, enclosing_run())
+
+
+def withheld_folder(repo: Repo) -> Path:
+    return repo.private / "events"
+
+
+def withhold(repo: Repo, event_id: str, data: dict[str, Any]) -> None:
+    files.replace(withheld_folder(repo) / digest(event_id), json.dumps(data), mode=0o600)
+
+
+def withheld(repo: Repo, event_id: str) -> dict[str, Any] | None:
+    """None in any clone but the one that emitted it."""
+    data = files.read(withheld_folder(repo) / digest(event_id))
+    return json.loads(data) if data else None

@@ -43,6 +43,18 @@ class RunFolder:
     def payload(self, name: str) -> Path:
         return self.path / f"payload-{name}.json"
 
+    def note_daemon(self, session: int) -> None:
+        (self.path / f"daemon-{session}").touch()
+
+    @property
+    def daemons(self) -> list[int]:
+        """The sessions that its successful tasks have left running."""
+        return [int(path.name.removeprefix("daemon-")) for path in self.path.glob("daemon-*")]
+
+    def request_file(self, key: str) -> Path:
+        """An approval's message, with the outputs that are kept out of git."""
+        return self.output_file(key).with_suffix(".request")
+
     def output_file(self, key: str) -> Path:
         return self.path / f"{slug(key, 20)}-{digest(key)[:8]}.out"
 
@@ -147,7 +159,9 @@ def _latest(folder: RunFolder, run: Run) -> dict[str, Progress]:
 
 
 def as_of(run: Run, progress: Progress) -> Progress:
-    """What did not succeed in an earlier turn is due again."""
+    """What did not succeed in an earlier turn, or was rolled back, is due again."""
+    if progress.turn != run.turn and progress.is_undone:
+        return Progress(cost=progress.cost)
     if progress.turn == run.turn or progress.status == Status.SUCCESS:
         return progress
     return Progress(attempts=progress.attempts, cost=progress.cost, item=progress.item)

@@ -10,7 +10,7 @@ from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
 from runner.core.git.sharing import Clone, is_this
 from runner.core.git.state import State, digest, shard
-from runner.workflows.store.causes import Cause, Chain
+from runner.workflows.store.causes import MAX_LINKS, Cause, Chain
 
 FOLDER = "runs"
 OPEN = "open"
@@ -80,6 +80,8 @@ class Progress:
     masked: bool = False  # its output held a secret, and so is not what it printed
     stand_in: str = ""  # the fallback whose output it has
     output_bytes: int | None = None  # to tell a lost output from an empty one; release 0.1.0 did not note it
+    is_undone: bool = False  # it was rolled back, or is built on one that was
+    waits_for_merge: bool = False  # of its item
     turn: int = 0
 
 
@@ -122,6 +124,7 @@ class Run:
     tasks: dict[str, Progress] = field(default_factory=dict)
     children: tuple[str, ...] = ()  # the runs that it has called, and may still wait for
     place: Place = Place()
+    head: tuple[str, str] = ("", "")  # the branch and the commit of its files, when it was fired
     origin: str = ""  # the project's first commit
     clone: Clone | None = None  # where the state is shared, the one that executes it
     overruled: bool = False  # a person's change to a case came first, so what its tasks did to that case was dropped
@@ -129,6 +132,11 @@ class Run:
     @property
     def lane(self) -> str:
         return lane_of(self.workflow, self.cause)
+
+    @property
+    def is_cut_off(self) -> bool:
+        """It was skipped, since too many runs had led to it."""
+        return self.skip_code == SkipCode.CHAIN and self.chain.links > MAX_LINKS
 
     @property
     def failed_task(self) -> str:

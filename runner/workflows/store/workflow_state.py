@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC
 
 from runner.core.formats.clock import stamp
@@ -13,6 +13,9 @@ from runner.workflows.store.runs import Run, Status
 
 RECENT = 30  # results that are remembered
 MUTES_AT = 24  # failures among those
+BY_A_PERSON = "by "  # how `muted` then starts
+TRY_EVERY = 3600  # seconds
+MOST_BRANCHES = 20
 FOLDER = "workflows"
 TALLIES = "tallies"
 
@@ -27,6 +30,13 @@ class WorkflowState:
     last: str = ""  # its newest run
     recent: str = ""  # + for a success and - for a failure, oldest first
     quiet_since: float = 0  # its last success, or when a tick began to watch for one
+    succeeded_on: dict[str, str] = field(default_factory=dict)  # the commit of its last success on each branch
+    tried_at: float = 0  # while it has muted itself: when that began, or a firing last went through
+    trial: str = ""  # that firing's run
+
+    @property
+    def has_muted_itself(self) -> bool:
+        return bool(self.muted) and not self.muted.startswith(BY_A_PERSON)
 
 
 def get(state: State, name: str) -> WorkflowState:
@@ -66,13 +76,30 @@ def note_result(state: State, run: Run, auto_mute: bool) -> bool:
     mark = "+" if run.status == Status.SUCCESS else "-"
     after = replace(before, recent=(before.recent + mark)[-RECENT:])
     if run.status == Status.SUCCESS:
-        after = replace(after, quiet_since=time.time())
+        after = _having_succeeded(after, run)
     failures = after.recent.count("-")
     mutes = auto_mute and not before.muted and failures >= MUTES_AT
     if mutes:
-        after = replace(after, muted=f"{failures} of its last {len(after.recent)} runs failed")
+        after = replace(after, muted=f"{failures} of its last {len(after.recent)} runs failed", tried_at=time.time())
     put(state, after)
     return mutes
+
+
+def _having_succeeded(before: WorkflowState, run: Run) -> WorkflowState:
+    branch, commit = run.head
+    heads = [head for head in before.succeeded_on.items() if head[0] != branch]
+    if branch and commit:
+        heads.append(run.head)
+    after = replace(before, quiet_since=time.time(), succeeded_on=dict(heads[-MOST_BRANCHES:]))
+    return replace(after, muted="", recent="+") if before.has_muted_itself else after
+
+
+def let_through_if_due(state: State, run: Run) -> None:
+    """What made it fail may have passed, so a routine that has muted itself is tried once an hour."""
+    before = get(state, run.workflow)
+    is_own_firing = run.cause.kind not in ("manual", "case")
+    if is_own_firing and before.has_muted_itself and abs(time.time() - before.tried_at) >= TRY_EVERY:
+        put(state, replace(before, tried_at=time.time(), trial=run.id))
 
 
 def today(state: State, config: Config) -> Counter[str]:

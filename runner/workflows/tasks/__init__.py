@@ -16,7 +16,6 @@ from dataclasses import replace
 
 from runner.core.errors import SetupError
 from runner.core.formats.clock import span
-from runner.core.process.output import masked
 from runner.workflows.tasks.attempt import Attempt, AttemptResult, RunContext, TaskJob, failed
 
 
@@ -27,7 +26,7 @@ def execute(job: TaskJob, context: RunContext) -> AttemptResult:
             result = perform(attempt)
         except SetupError as error:
             attempt.say(str(error))
-            result = failed(masked(error.told, attempt.masks), permanent=True)
+            result = failed(attempt.without_secrets(error.told), permanent=True)
         except TimeoutError:
             result = failed(f"timed out after {span(attempt.timeout)}")
     return replace(result, masked=attempt.output_was_masked)

@@ -7,22 +7,23 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from runner.core import files
 from runner.core.errors import Interrupted, SetupError
-from runner.core.formats import clock
+from runner.core.formats import clock, templates
 from runner.core.git.command import added_setting
 from runner.core.git.state import digest
 from runner.core.process import launch
-from runner.core.process.output import MaskedLog
+from runner.core.process.output import MaskedLog, masked
+from runner.core.project.masks import undeclared
 from runner.core.project.project import Project
-from runner.core.project.secrets import PREFIX, Secrets, named_in
-from runner.workflows.definition.model import TIMEOUT, Task
+from runner.core.project.secrets import PREFIX, Secrets
+from runner.workflows.definition.model import TIMEOUT, Task, braced
 from runner.workflows.lifecycle import checkouts
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run, Status
@@ -43,6 +44,7 @@ class TaskJob:
     secrets: tuple[str, ...] = ()  # the references of those that the workflow names
     keys: tuple[str, ...] = ()  # of its output, that later tasks read
     failures: int = 0  # in this turn of the run
+    rollbacks: int = 0  # after one, doing it again is no repeat
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class AttemptResult:
     retry_after: float = 0
     cost: float = 0
     item: str = ""
+    waits_for_merge: bool = False
     masked: bool = False
 
 
@@ -76,8 +79,7 @@ class RunContext:
 
     @cached_property
     def secrets(self) -> Secrets:
-        config = self.project.config
-        return Secrets(config.secrets, self.project.repo.root, named_in(config.urls))
+        return Secrets.of(self.project)
 
     @cached_property
     def own_program(self) -> Path:
@@ -110,9 +112,15 @@ class Attempt:
         self.config = context.project.config
         self.scope = Scope(job.facts, context.folder, context.secrets)
         context.secrets.add(name.removeprefix(PREFIX) for name in job.secrets)
-        self.masks = list(context.secrets.all_values().values())
-        self.idempotency_key = f"{job.facts.run_id}-{digest(job.key, job.facts.origin)[:8]}"
-        self._log = MaskedLog(context.folder.log_file(job.key), self.masks, on_out=self._write_output)
+        declared = list(context.secrets.all_values().values())
+        self._undeclared = undeclared(job.facts.given, job.facts.cause.event, self._settings())
+        self.masks = [*declared, *self._undeclared]
+        self.idempotency_key = (
+            f"{job.facts.run_id}-{digest(job.key, job.facts.origin, *filter(None, [job.rollbacks]))[:8]}"
+        )
+        self._log = MaskedLog(
+            context.folder.log_file(job.key), declared, self._write_output, in_file_only=self._undeclared
+        )
         self._output: IO[bytes] | None = None
         self._closed = False
         self._held = ExitStack()
@@ -121,13 +129,22 @@ class Attempt:
         if job.attempt > 1:
             self.say(f"attempt {job.attempt}, at {clock.stamp()}")
 
+    def _settings(self) -> dict[str, Any]:
+        """The variables, the inputs and its `env`, as far as they can be had now."""
+        facts = self.job.facts
+        written = {name: braced(name) for name in (*facts.variables, *facts.inputs)} | self.task.env
+        values = {}
+        for name, template in written.items():
+            with suppress(SetupError, KeyError):  # it reads a task that this one does not wait for
+                values[name] = templates.render(template, self.scope)
+        return values
+
+    def without_secrets(self, text: str) -> str:
+        return masked(text, self.masks, in_urls=True)
+
     @property
     def timeout(self) -> float:
-        if self.task.timeout:
-            return self.task.timeout
-        if self.task.type == "subagent":
-            return self.config.agent_timeout
-        return TIMEOUT
+        return self.task.time_limit(self.config.agent_timeout) or TIMEOUT
 
     @property
     def identity(self) -> dict[str, str]:

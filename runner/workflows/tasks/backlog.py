@@ -3,12 +3,12 @@
 from typing import Any
 
 from runner.backlog.backlog import Backlog
-from runner.backlog.item import BLOCKED, DONE, OPEN, Item
+from runner.backlog.item import CANCELLED, DONE, OPEN, Item
 from runner.core.errors import SetupError, UaError
 from runner.core.formats.text import one_line
-from runner.core.process.output import masked
 from runner.stable import edits
 from runner.stable.branch import Stable
+from runner.workflows.lifecycle.waiting import Items
 from runner.workflows.store.runs import Status
 from runner.workflows.tasks.attempt import Attempt, AttemptResult, failed
 
@@ -21,15 +21,16 @@ def perform(attempt: Attempt) -> AttemptResult:
     stable = Stable(attempt.context.project)
     filer = f"{attempt.job.facts.run_id}/{attempt.job.key}"
     fields = _fields(attempt)
+    items = Items(attempt.context.project)
 
     def add_once(backlog: Backlog) -> Backlog:
-        if _existing_item(backlog, filer, fields[FILED_AS]):
+        if _existing_item(backlog, filer, fields[FILED_AS], items):
             return backlog
         item_id = backlog.fresh_id(fields["title"])
         return backlog.put(Item({"id": item_id, **fields, "status": OPEN, FILED_BY: filer}))
 
     try:
-        item = _existing_item(edits.edit(stable, "add", add_once).after, filer, fields[FILED_AS])
+        item = _existing_item(edits.edit(stable, "add", add_once).after, filer, fields[FILED_AS], items)
     except SetupError:
         raise
     except UaError as error:
@@ -37,38 +38,40 @@ def perform(attempt: Attempt) -> AttemptResult:
         return failed("the item could not be filed")
     assert item
     if item.fields.get(FILED_BY) != filer:
-        attempt.say(f"nothing was filed, since {item.id} has the same key and is {item.status}")
+        status = "done, and not yet merged" if item.status == DONE else item.status
+        attempt.say(f"nothing was filed, since {item.id} has the same key and is {status}")
     attempt.out(f"{item.id}\n".encode())
     if attempt.task.wait:
-        return verdict(item.id, item)
+        return verdict(Items(attempt.context.project), item.id, until_merged=attempt.task.wait == "merged")
     return AttemptResult(item=item.id)
 
 
-def verdict(item_id: str, item: Item | None) -> AttemptResult:
+def verdict(items: Items, item_id: str, until_merged: bool) -> AttemptResult:
     """For a task that waits."""
+    item = items.get(item_id)
     if not item:
         return AttemptResult(Status.FAILED, f"the item {item_id} is gone", permanent=True, item=item_id)
-    if item.status == OPEN:
-        return AttemptResult(Status.WAITING, f"for the item {item_id}", item=item_id)
+    if items.is_under_way(item_id, until_merged):
+        reason = f"for the item {item_id}{' to be merged' if until_merged else ''}"
+        return AttemptResult(Status.WAITING, reason, item=item_id, waits_for_merge=until_merged)
     if item.status == DONE:
         return AttemptResult(item=item_id)
     return AttemptResult(Status.FAILED, f"the item {item_id} is {item.status}", permanent=True, item=item_id)
 
 
-def _existing_item(backlog: Backlog, filer: str, key: str) -> Item | None:
-    """The one that an earlier attempt filed, or else an unfinished one with the same key."""
+def _existing_item(backlog: Backlog, filer: str, key: str, items: Items) -> Item | None:
+    """The one that an earlier attempt filed; or else one with the same key, unless the base branch has its change."""
     for item in backlog.items.values():
         if item.fields.get(FILED_BY) == filer:
             return item
-    for item in backlog.items.values():
-        if item.status in (OPEN, BLOCKED) and item.fields.get(FILED_AS, item.title) == key:
-            return item
-    return None
+    namesakes = [item for item in backlog.items.values() if item.fields.get(FILED_AS, item.title) == key]
+    standing = [item for item in namesakes if item.status != DONE or items.awaits_merge(item)]
+    return min(standing, key=lambda item: item.status == CANCELLED, default=None)
 
 
 def _fields(attempt: Attempt) -> dict[str, Any]:
     def fill(template: str) -> str:
-        return masked(attempt.scope.fill(template), attempt.masks)
+        return attempt.without_secrets(attempt.scope.fill(template))
 
     task = attempt.task
     title = one_line(fill(task.title))[:MAX_TITLE]

@@ -29,7 +29,7 @@ def perform(attempt: Attempt) -> AttemptResult:
     agent = config.agents.get(attempt.task.agent) or config.require_agent()
     prompt = _prompt(attempt)
     log_file = context.folder.log_file(attempt.job.key)
-    masks = partial(known_secrets, context.secrets)
+    masks = partial(_known_secrets, attempt)
     transcript = Transcript(context.project.repo, masks, stop=context.stop, owner=attempt.owner, file=log_file)
     env = attempt.env | {"UA_PURPOSE": "task"}
     del env["PATH"]  # it leads into the person's checkout
@@ -122,3 +122,7 @@ def _failure(reply: Reply, step: Step) -> AttemptResult:
     if step.exit.ok:
         return failed("the agent reported a failure")
     return failed(f"the agent {step.exit}")
+
+
+def _known_secrets(attempt: Attempt) -> dict[str, str]:
+    return dict.fromkeys(attempt.masks, "a secret") | known_secrets(attempt.context.secrets)

@@ -7,8 +7,8 @@ from runner.workflows.validation import order, settings, tasks
 from runner.workflows.validation.checked_file import CheckedFile
 
 
-def check(document: Document, workflow: Workflow, config: Config) -> list[str]:
-    """Raises all the faults at once, and returns the warnings."""
+def check(document: Document, workflow: Workflow, config: Config, has_fired: bool = False) -> list[str]:
+    """Raises all the faults at once, and returns the warnings. A run that `has_fired` is not stopped for a dead task."""
     checked = CheckedFile(document, workflow, config)
     settings.check_env(checked)
     refuse(checked.faults)  # or each task that gets it would repeat the fault
@@ -18,5 +18,8 @@ def check(document: Document, workflow: Workflow, config: Config) -> list[str]:
     order.check_variable_order(checked)
     order.check_task_order(checked)
     order.check_finally(checked)
+    order.check_rollbacks(checked)
+    if not has_fired:
+        order.check_no_clean_up_by_condition(checked)
     refuse(checked.faults)
     return checked.warnings

@@ -4,6 +4,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from runner.core.errors import SetupError
 from runner.core.formats.text import suggest
+from runner.workflows.definition import conditions
 from runner.workflows.definition.graph import variable_of
 from runner.workflows.definition.model import references_within
 from runner.workflows.validation.checked_file import CheckedFile
@@ -44,6 +45,41 @@ def check_finally(checked: CheckedFile) -> None:
             checked.fault(place, f"{task_id} needs {final_id}, which runs last", "move it under finally too")
         if any("run.status" in checked.graph.reads(task) for task in checked.workflow.by_id[task_id].family):
             checked.fault(place, "{{run.status}} is known only under finally", f"write finally: [{task_id}]")
+
+
+def check_rollbacks(checked: CheckedFile) -> None:
+    graph = checked.graph
+    for task_id, rollback_id in graph.rollbacks.items():
+        place = checked.places[rollback_id]
+        rollback = checked.workflow.by_id[rollback_id]
+        if task_id not in graph.needs:
+            checked.fault(place, "a fallback, or a task under finally, has no rollback", "take it out")
+        if any(inner.type == "approval" or inner.wait or inner.depends_on for inner in rollback.family):
+            checked.fault(place, "a rollback runs at once, and waits for nothing", "take out what it would wait for")
+        if set(graph.needs_of(rollback)) - graph.needs.keys():
+            checked.fault(place, "it reads a task that does not run before it", "read only those under `tasks`")
+
+
+def check_no_clean_up_by_condition(checked: CheckedFile) -> None:
+    """A failure stops the run, so such a task would never run when it is meant to."""
+    if checked.workflow.on_error.strategy == "continue":
+        return
+    for task_id in checked.graph.needs:
+        condition = checked.workflow.by_id[task_id].when
+        with checked.at(*checked.places[task_id], "if"):
+            status = conditions.asks_for_trouble(condition) if condition else ""
+            if status:
+                raise SetupError(
+                    f"`if` is only a condition, and a failure ends the run before {task_id}", _instead(status)
+                )
+
+
+def _instead(status: str) -> str:
+    watched = status.split(".")[1]
+    return (
+        f"to undo a task, write it on that task as `rollback: {{command: …}}`; to run it at any end, move it under "
+        f"`finally`, where this `if` works; for a skipped {watched}, write {status} == 'skipped'"
+    )
 
 
 def _require_fit_to_be_final(checked: CheckedFile, task_id: str, earlier: tuple[str, ...]) -> None:

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from runner.core.formats import templates
 from runner.core.formats.documents import Place
 from runner.core.formats.text import suggest
 from runner.workflows import splice
 from runner.workflows.definition import http_body
-from runner.workflows.definition.model import CONDITIONS, Task, braced
+from runner.workflows.definition.model import CONDITIONS, INLINE_TASKS, Task, braced
 from runner.workflows.definition.sources import Sources
+from runner.workflows.splice.interpreter import interpreter_of
 from runner.workflows.validation.checked_file import CheckedFile
 from runner.workflows.validation.references import (
     FALLBACK_NAMES,
@@ -22,12 +24,22 @@ from runner.workflows.validation.references import (
 
 def check_tasks(checked: CheckedFile) -> None:
     given = checked.document.value["workflow"]
-    places = [("tasks", index) for index in range(len(given["tasks"]))]
+    places: list[Place] = [("tasks", index) for index in range(len(given["tasks"]))]
     places += [("finally", index) for index, entry in enumerate(given.get("finally", ())) if isinstance(entry, dict)]
+    _refuse_inner_rollbacks(checked, given, places)
+    places += [(*place, "rollback") for place in places if "rollback" in given[str(place[0])][place[1]]]
     for task, place in zip(checked.workflow.tasks, places, strict=True):
         _check_id(checked, task, place)
         local_names = FALLBACK_NAMES if task.id in checked.graph.fallbacks else ()
         _check_task(checked, task, place, local_names, checked.sources)
+
+
+def _refuse_inner_rollbacks(checked: CheckedFile, given: dict[str, Any], places: list[Place]) -> None:
+    to_visit = [(place, given[str(place[0])][place[1]]) for place in places]
+    for place, task in to_visit:
+        if len(place) > 2 and "rollback" in task:
+            checked.fault((*place, "rollback"), "a task inside another has no rollback", "write it on the outer task")
+        to_visit += [((*place, key), task[key]) for key in (*INLINE_TASKS, "rollback") if key in task]
 
 
 def _check_id(checked: CheckedFile, task: Task, place: Place) -> None:
@@ -94,7 +106,7 @@ def _check_dotted_names(checked: CheckedFile, text: str, place: Place) -> None:
 def _check_by_type(checked: CheckedFile, task: Task, place: Place, sources: Sources) -> None:
     if task.command:
         with checked.at(*place, "command"):
-            plan = splice.plan(task.command, splice.shell_of(task, checked.config))
+            plan = splice.plan(task.command, interpreter_of(task, checked.config))
             plan.require_own_code(sources)
     match task.type:
         case "api":
