@@ -1,9 +1,12 @@
 """A transcript's text, a stretch at a time, divided into the steps that wrote it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from runner.agents.presets import PRESETS
+from runner.agents.presets.acts import Act, ActKind
 from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
 from runner.core.project.retention import KEEP_DAYS
@@ -11,7 +14,9 @@ from runner.workspace import transcript
 
 STRETCH_BYTES = 200_000
 _NAME = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{6}")
-_HEADING = re.compile(rb"^== \d{4}-\d\d-\d\dT\S+ (.*)\n?", re.MULTILINE)
+_OF_AGENT = "agent: "
+_WORKSPACE = re.compile(r"(?<!\S)/\S*?/work-\d+/[^/\s]+/")
+_HEADING = re.compile(rb"^== (\d{4}-\d\d-\d\dT\S+) (.*)\n?", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,24 @@ class Section:
     offset: int  # of its heading in the file, which names it while the file grows
     heading: str  # empty for one that began before the stretch
     text: str
+    time: str = ""
+
+    @cached_property
+    def acts(self) -> list[Act]:
+        """What the agent did, if this is the output of a known program. A command of the user's may call any."""
+        if self.heading and not self.heading.startswith(_OF_AGENT):
+            return []
+        for preset in PRESETS.values():
+            acts = preset.acts(self.text)
+            if acts is not None:
+                return [_with_short_paths(act) for act in acts]
+        return []
+
+
+def _with_short_paths(act: Act) -> Act:
+    if act.kind in (ActKind.EDITED, ActKind.USED):
+        return replace(act, text=_WORKSPACE.sub("", act.text))
+    return act
 
 
 @dataclass(frozen=True)
@@ -64,6 +87,10 @@ def read_stretch(path: Path, end: int | None = None) -> Stretch:
     return Stretch(_sections(data, start), start, end, size)
 
 
+def read_whole(path: Path) -> list[Section]:
+    return _sections(path.read_bytes(), 0)
+
+
 def _sections(data: bytes, start: int) -> list[Section]:
     headings = list(_HEADING.finditer(data))
     first, *ends = [*(heading.start() for heading in headings), len(data)]
@@ -71,7 +98,8 @@ def _sections(data: bytes, start: int) -> list[Section]:
     if data[:first].strip():
         sections.append(Section(0, "", _text(data[:first])))
     for heading, end in zip(headings, ends, strict=True):
-        sections.append(Section(start + heading.start(), _text(heading[1]), _text(data[heading.end() : end])))
+        text = _text(data[heading.end() : end])
+        sections.append(Section(start + heading.start(), _text(heading[2]), text, time=_text(heading[1])))
     return sections
 
 

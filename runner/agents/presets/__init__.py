@@ -2,8 +2,8 @@
 
 To add one:
 
-1. Write a module here with a `Preset`, whose `needs` name its settings, its login and its hosts. List it in `PRESETS`
-   below, and under `preset` in `schemas/config.schema.json`.
+1. Write a module here with a `Preset`, whose `needs` name its settings, its login and its hosts, and whose `acts`
+   make its transcript readable. List it in `PRESETS` below, and under `preset` in `schemas/config.schema.json`.
 2. Add the settings that it reads from a repository to `AGENT_SETTINGS` in `workspace/checkout.py`, which protects them.
 3. Add its folder in the home to `KEY_STORES` in `workspace/places.py`, and a variable that moves it to `MOVED_BY`.
 4. If its key's variable has a new prefix, add that to `_OF_A_MODEL` in `workspace/environment.py`.

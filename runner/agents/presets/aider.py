@@ -1,12 +1,14 @@
 """Aider. It prints text only, and exits 0 whatever became of the call."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
+from runner.agents.presets.acts import Act, ActKind, joined, printed
 from runner.agents.presets.preset import CallRequest, Options, Preset, total
 from runner.agents.presets.trouble import trouble
 from runner.core import files
@@ -32,6 +34,9 @@ _USAGE = re.compile(
     r"(?:\s+Cost:\s+\S+\s+message,\s+\$(?P<session_cost>[\d.]+)\s+session\.)?",
     re.MULTILINE,
 )
+_USAGE_LINE = re.compile(r"^Tokens: \S+ sent,.*$", re.MULTILINE)
+_BANNER = re.compile(r"^Aider v\d", re.MULTILINE)
+_DEED = re.compile(r"(?:^|(?<=\]: ))(Applied edit to|Running) (.+)$", re.MULTILINE)  # it may follow a question
 _ERROR = re.compile(r"^litellm\.\w+", re.MULTILINE)
 _EDIT = "<<<<<<< SEARCH"
 _REFUSED = "The LLM did not conform to the edit format"
@@ -158,10 +163,45 @@ def _cost(usages: list[re.Match[str]]) -> float | None:
     return None
 
 
+def _acts(output: str) -> list[Act] | None:
+    """Its banner comes first. Then each answer of the model ends at a line of usage, and what came of it follows."""
+    before, version, rest = output.partition("Aider v")
+    if not version or not _BANNER.search(output):
+        return None
+    banner, _, rest = rest.partition("\n\n")
+    first, *later = _USAGE_LINE.split(rest)
+    acts = [printed(before + version + banner), *_answer_acts(first, is_whole=bool(later))]
+    for number, text in enumerate(later, 1):
+        acts += _acts_after_answer(text, has_answer=number < len(later))
+    return joined(acts)
+
+
+def _answer_acts(text: str, is_whole: bool) -> Iterator[Act]:
+    error = _ERROR.search(text)
+    if error and not is_whole:
+        yield printed(text[: error.start()])
+        yield Act(ActKind.ERROR, text[error.start() :])
+    else:
+        yield Act(ActKind.SAID, text)
+
+
+def _acts_after_answer(text: str, has_answer: bool) -> Iterator[Act]:
+    """Nothing marks where a command's output ends and the next answer begins, so that stays with the output."""
+    first, *deeds = _DEED.split(text)
+    yield Act(ActKind.SAID, first) if has_answer and not deeds else printed(first)
+    for verb, subject, following in zip(deeds[::3], deeds[1::3], deeds[2::3], strict=True):
+        if verb == "Running":
+            yield Act(ActKind.RAN, subject, following)
+        else:
+            yield Act(ActKind.EDITED, subject)
+            yield printed(following)
+
+
 AIDER = Preset(
     program=["aider"],
     options=_options,
     read=read,
+    acts=_acts,
     needs=AgentNeeds(
         settings=(".aider", ".aider.conf.yml", ".env"),
         hosts=providers.USUAL,

@@ -9,6 +9,7 @@ from typing import Any
 
 from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
+from runner.agents.presets.acts import Act, ActKind, Told, ToolResult, acts_in_events, tool_call
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, as_number, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
 from runner.workspace import places
@@ -212,10 +213,50 @@ def _last_error_info(result: Event) -> Any:
     return infos[-1] if infos else None
 
 
+def _acts(output: str) -> list[Act] | None:
+    return acts_in_events(output, _told)
+
+
+def _told(event: Any) -> Told:
+    match event:
+        case {"type": "assistant", "message": {"content": list(blocks)}}:
+            return [act for block in blocks if (act := _act_of(block))]
+        case {"type": "user", "message": {"content": list(blocks)}}:
+            return [_result_of(block) for block in blocks if dig(block, "type") == "tool_result"]
+        case {"type": "system", "subtype": "api_retry"}:
+            return [Act(ActKind.ERROR, f"{event.get('error')}; it tries again")]
+        case {"type": "result", "is_error": True}:
+            return [Act(ActKind.ERROR, _message(event) or str(event.get("subtype")))]
+        case {"type": "result" | "system", "subtype": _}:
+            return []
+        case {"type": "user" | "rate_limit_event" | "file-history-snapshot" | "tool_progress"}:
+            return []
+    return None
+
+
+def _act_of(block: Any) -> Act | None:
+    match block:
+        case {"type": "text", "text": str(text)}:
+            return Act(ActKind.SAID, text)
+        case {"type": "thinking", "thinking": str(text)}:
+            return Act(ActKind.THOUGHT, text)
+        case {"type": "tool_use", "name": str(name), "input": dict(given)}:
+            return tool_call(name, given, str(block.get("id")))
+    return None
+
+
+def _result_of(block: Event) -> ToolResult:
+    content = block.get("content") or ""
+    if isinstance(content, list):
+        content = "\n".join(str(dig(part, "text") or "") for part in content)
+    return ToolResult(str(block.get("tool_use_id")), str(content), bool(block.get("is_error")))
+
+
 CLAUDE = Preset(
     program=["claude", "-p"],
     options=_claude_options,
     read=read,
+    acts=_acts,
     needs=AgentNeeds(
         settings=(".claude", ".claude.json"),
         logins=("Library/Keychains",),
@@ -240,6 +281,7 @@ CODEBUDDY = Preset(
     program=["codebuddy", "-p"],
     options=_shared_options,
     read=read,
+    acts=_acts,
     needs=AgentNeeds(
         settings=(".codebuddy",),
         logins=(".local/share/CodeBuddyExtension", "Library/Application Support/CodeBuddyExtension"),

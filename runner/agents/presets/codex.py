@@ -3,12 +3,16 @@
 import json
 import os
 import re
+import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from runner.agents.output.prices import Usage, price
 from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
+from runner.agents.presets.acts import Act, ActKind, Told, acts_in_events
 from runner.agents.presets.preset import (
     CallRequest,
     Event,
@@ -110,10 +114,56 @@ def _last_message(events: list[Event]) -> str:
     return ""
 
 
+def _acts(output: str) -> list[Act] | None:
+    return acts_in_events(output, _told)
+
+
+def _told(event: Any) -> Told:
+    match event:
+        case {"type": "item.started" | "item.updated" | "item.completed", "item": dict(item)}:
+            return [replace(_act_of(item), call=str(item.get("id", "")), failed=_has_failed(item))]
+        case {"type": "error", "message": str(text)} if "timestamp" not in event:  # Gemini's has one
+            return [Act(ActKind.ERROR, text)]
+        case {"type": "turn.failed", "error": {"message": str(text)}}:
+            return [Act(ActKind.ERROR, text)]
+        case {"type": "thread.started" | "turn.started" | "turn.completed"}:
+            return []
+    return None
+
+
+def _act_of(item: Event) -> Act:
+    match item:
+        case {"type": "agent_message", "text": str(text)}:
+            return Act(ActKind.SAID, text)
+        case {"type": "reasoning", "text": str(text)}:
+            return Act(ActKind.THOUGHT, text)
+        case {"type": "command_execution", "command": str(command)}:
+            return Act(ActKind.RAN, _without_shell(command), str(item.get("aggregated_output") or ""))
+        case {"type": "file_change", "changes": list(changes)}:
+            return Act(ActKind.EDITED, "\n".join(str(dig(change, "path")) for change in changes))
+        case {"type": "error", "message": str(text)}:  # a warning: the turn goes on
+            return Act(ActKind.PRINTED, text)
+    return Act(ActKind.USED, str(item.get("type")), json.dumps(item, indent=2, ensure_ascii=False))
+
+
+def _has_failed(item: Event) -> bool:
+    return bool(item.get("exit_code")) or item.get("status") in ("failed", "declined")
+
+
+def _without_shell(command: str) -> str:
+    """It reports `/bin/bash -lc 'make test'` for `make test`."""
+    with suppress(ValueError):
+        match shlex.split(command):
+            case [_, "-c" | "-lc", line]:
+                return line
+    return command
+
+
 CODEX = Preset(
     program=["codex", "exec"],
     options=_options,
     read=read,
+    acts=_acts,
     needs=AgentNeeds(
         settings=(".codex",),
         logins=(".codex/auth.json",),

@@ -5,10 +5,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from runner.agents.output.prices import Usage, price
 from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
+from runner.agents.presets.acts import Act, ActKind, Told, ToolResult, acts_in_events, tool_call
 from runner.agents.presets.preset import (
     CallRequest,
     Event,
@@ -140,10 +142,33 @@ def _closing_words(events: list[Event]) -> str:
     return "".join(reversed(pieces))
 
 
+def _acts(output: str) -> list[Act] | None:
+    return acts_in_events(output, _told)
+
+
+def _told(event: Any) -> Told:
+    match event:
+        case {"type": "message", "role": "assistant", "content": str(text)}:
+            return [Act(ActKind.SAID, text, is_piece=True)]
+        case {"type": "tool_use", "tool_name": str(name), "parameters": dict(given)}:
+            return [tool_call(name, given, str(event.get("tool_id")))]
+        case {"type": "tool_result", "tool_id": str(call)}:
+            output = event.get("output") or dig(event, "error", "message") or ""
+            return [ToolResult(call, str(output), event.get("status") == "error")]
+        case {"type": "error", "message": str(text), "timestamp": _}:
+            return [Act(ActKind.ERROR, text)]
+        case {"type": "result", "status": "error"}:
+            return [Act(ActKind.ERROR, _error(event))]
+        case {"type": "init" | "message" | "result", "timestamp": _}:
+            return []
+    return None
+
+
 GEMINI = Preset(
     program=["gemini"],
     options=_options,
     read=read,
+    acts=_acts,
     needs=AgentNeeds(
         settings=(".gemini", ".env"),
         logins=(".gemini/oauth_creds.json", ".gemini/gemini-credentials.json"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from runner.agents.output.reply import CallOutcome, Reply
 from runner.agents.presets import providers
+from runner.agents.presets.acts import Act, ActKind, Told, ToolResult, acts_in_events, tool_call
 from runner.agents.presets.preset import CallRequest, Event, Options, Preset, dig, last, parse_events, total
 from runner.agents.presets.trouble import trouble
 from runner.workspace.home import AgentNeeds
@@ -77,18 +78,46 @@ def _is_final(event: Event) -> bool:
 
 def _failure(error: Any) -> Reply:
     data = dig(error, "data")
-    message = f"{dig(error, 'name')}: {dig(data, 'message')}"
     retry_after = str(dig(data, "responseHeaders", "retry-after"))
     resets_at = None
     if retry_after.isdecimal():
         resets_at = time.time() + int(retry_after)
-    return trouble(message, dig(data, "statusCode"), resets_at)
+    return trouble(_error_text(error), dig(data, "statusCode"), resets_at)
+
+
+def _error_text(error: Any) -> str:
+    return f"{dig(error, 'name')}: {dig(error, 'data', 'message')}"
+
+
+def _acts(output: str) -> list[Act] | None:
+    return acts_in_events(output, _told)
+
+
+def _told(event: Any) -> Told:
+    match event:
+        case {"type": "text", "part": {"text": str(text)}}:
+            return [Act(ActKind.SAID, text)]
+        case {"type": "reasoning", "part": {"text": str(text)}}:
+            return [Act(ActKind.THOUGHT, text)]
+        case {"type": "tool_use", "part": {"tool": str(name), "id": str(call), "state": {"input": dict(given)}}}:
+            return [tool_call(name, given, call), _result_of(call, event["part"]["state"])]
+        case {"type": "error", "error": dict(error), "sessionID": _}:
+            return [Act(ActKind.ERROR, _error_text(error))]
+        case {"type": "step_start" | "step_finish"}:
+            return []
+    return None
+
+
+def _result_of(call: str, state: Event) -> ToolResult:
+    failed = state.get("status") == "error" or bool(dig(state, "metadata", "exit"))
+    return ToolResult(call, str(state.get("output") or state.get("error") or ""), failed)
 
 
 OPENCODE = Preset(
     program=["opencode", "run"],
     options=_options,
     read=read,
+    acts=_acts,
     needs=AgentNeeds(
         settings=(".config/opencode", ".local/share/opencode", ".local/state/opencode"),
         logins=(".local/share/opencode/auth.json",),

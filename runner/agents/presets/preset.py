@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.agents.output.reply import Reply
+from runner.agents.presets.acts import Act
 from runner.core.process.shell.lexer import EXPANSION
 from runner.core.process.shell.programs import commands
 from runner.workspace.home import AgentNeeds
@@ -89,6 +90,7 @@ class Preset:
     options: Callable[[CallRequest], Options]
     read: Callable[[str, int], Reply | None]  # from stdout and the exit code; None if it never began
     needs: AgentNeeds
+    acts: Callable[[str], list[Act] | None]  # from any stretch of both streams; None if another program wrote it
     env: Callable[[CallRequest], Mapping[str, str]] = lambda request: {}
     stdin: Callable[[CallRequest], Path] = lambda request: request.prompt_file
     trial: Callable[[Sequence[str]], Trial | None] = lambda argv: None
