@@ -17,8 +17,8 @@ from runner.scheduler import webhooks
 from runner.scheduler.scheduler import Scheduler
 from runner.scheduler.webhooks import Rejected
 from runner.web import backlog, board, cases, overview, review, rounds, routines, runs
-from runner.web.answers import Answers
-from runner.web.page_request import HEADERS, Handler, PageRequest
+from runner.web.frame.answers import Answers
+from runner.web.frame.page_request import HEADERS, Handler, PageRequest
 
 MAX_FORM = 8 * 2**20  # a document of 1 MB may take six times that in a form
 # A name that someone else's DNS points here must not get an answer. The port may differ, through a tunnel.

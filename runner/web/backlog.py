@@ -8,7 +8,7 @@ from runner.review import actions
 from runner.views.live_backlog import ALL, live_backlog
 from runner.views.rounds import running
 from runner.web import item_form, item_page
-from runner.web.page_request import Handler, PageRequest
+from runner.web.frame.page_request import Handler, PageRequest
 
 PER_PAGE = 25
 

@@ -13,7 +13,7 @@ from runner.pipelines.cases import Case
 from runner.pipelines.model import REVIEW, Pipeline
 from runner.views import case_search
 from runner.views.case_search import Listed
-from runner.web.page_request import Handler, ListPage, PageRequest
+from runner.web.frame.page_request import Handler, ListPage, PageRequest
 
 PER_STAGE = 10
 

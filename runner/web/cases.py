@@ -19,8 +19,8 @@ from runner.pipelines.model import Pipeline
 from runner.pipelines.retries import RetryPlan
 from runner.team.cases import change_cases
 from runner.views import cases as views
-from runner.web import forms
-from runner.web.page_request import Handler, PageRequest
+from runner.web.frame import forms
+from runner.web.frame.page_request import Handler, PageRequest
 
 EVENTS_PER_PAGE = 50
 

@@ -14,8 +14,8 @@ from runner.review import reject as rejecting
 from runner.review.landings import Landings
 from runner.review.reject import Conflicts, Rejection
 from runner.views.live_backlog import live_backlog
-from runner.web import forms
-from runner.web.page_request import PageRequest
+from runner.web.frame import forms
+from runner.web.frame.page_request import PageRequest
 from runner.worker.route_agents import execute_job
 
 

@@ -8,7 +8,7 @@ from runner.backlog.item import Item, tidy
 from runner.core.errors import SetupError
 from runner.core.formats.text import one_line, printable
 from runner.loop.round.roster import require_named
-from runner.web.page_request import PageRequest
+from runner.web.frame.page_request import PageRequest
 
 _ONE_TO_A_LINE = ("acceptance", "depends_on")
 _BLANK_LINE = re.compile(r"\n\s*\n")

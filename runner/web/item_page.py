@@ -20,8 +20,8 @@ from runner.views.review.held_changes import held_changes
 from runner.views.rounds import rounds
 from runner.web import item_form
 from runner.web.decisions import as_shown
-from runner.web.messages import Message
-from runner.web.page_request import PageRequest
+from runner.web.frame.messages import Message
+from runner.web.frame.page_request import PageRequest
 from runner.web.rounds import listed
 from runner.workspace import transcript
 

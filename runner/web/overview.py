@@ -6,7 +6,7 @@ from runner.core.formats import clock
 from runner.views.backlog_summary import DAYS
 from runner.views.report import Tally
 from runner.views.status import status
-from runner.web.page_request import Handler, PageRequest
+from runner.web.frame.page_request import Handler, PageRequest
 
 
 def overview(request: PageRequest) -> Response:

@@ -16,7 +16,7 @@ from runner.views.review.entries import with_diffs
 from runner.views.review.held_changes import held_changes, held_resolutions
 from runner.views.rounds import running
 from runner.web import decisions
-from runner.web.page_request import Handler, PageRequest
+from runner.web.frame.page_request import Handler, PageRequest
 
 PER_PAGE = 10
 PAGES_IN_CONTENTS = 4

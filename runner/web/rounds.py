@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from runner.views import transcript_text
 from runner.views.rounds import UNFINISHED, RoundRow, rounds, running
-from runner.web.page_request import Handler, PageRequest
-from runner.web.plain_text import plain_text
+from runner.web.frame.page_request import Handler, PageRequest
+from runner.web.frame.plain_text import plain_text
 from runner.workspace import transcript
 
 PER_PAGE = 25

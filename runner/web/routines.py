@@ -9,7 +9,7 @@ from runner.views import runs as views
 from runner.views.routines import routines
 from runner.views.run_inputs import Setting
 from runner.views.team import only_here
-from runner.web.page_request import Handler, PageRequest
+from runner.web.frame.page_request import Handler, PageRequest
 from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 

@@ -11,9 +11,9 @@ from runner.team import actions
 from runner.views import run_inputs
 from runner.views import runs as views
 from runner.views.runs import TaskRow
+from runner.web.frame.page_request import Handler, ListPage, PageRequest
+from runner.web.frame.plain_text import plain_text
 from runner.web.graph_layout import lay_out
-from runner.web.page_request import Handler, ListPage, PageRequest
-from runner.web.plain_text import plain_text
 from runner.workflows.definition import inputs
 from runner.workflows.definition.graph import Graph
 from runner.workflows.lifecycle import approving, checkouts

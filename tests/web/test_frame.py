@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from runner.web.page_request import when
+from runner.web.frame.page_request import when
 from tests.box import until
 from tests.pipelines.shop import Shop
 

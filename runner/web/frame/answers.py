@@ -6,10 +6,10 @@ from starlette.datastructures import URL
 from starlette.responses import RedirectResponse, Response
 
 from runner.core.errors import SetupError, UaError
-from runner.web import forms
-from runner.web.forms import Outcome, Outcomes, Stale, Unconfirmed
-from runner.web.messages import Mailbox, collecting_warnings
-from runner.web.page_request import HEADERS, Handler, PageRequest
+from runner.web.frame import forms
+from runner.web.frame.forms import Outcome, Outcomes, Stale, Unconfirmed
+from runner.web.frame.messages import Mailbox, collecting_warnings
+from runner.web.frame.page_request import HEADERS, Handler, PageRequest
 
 _NOT_TYPED = ("token", forms.ONCE, forms.SHOWN, forms.CONFIRMED)
 

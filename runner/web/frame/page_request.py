@@ -17,10 +17,10 @@ from runner.pipelines.loader import Definitions
 from runner.scheduler.scheduler import Scheduler
 from runner.stable.branch import Stable
 from runner.views.html import render
-from runner.web import forms
-from runner.web.markdown import markdown
-from runner.web.messages import Message
-from runner.web.notices import notices
+from runner.web.frame import forms
+from runner.web.frame.markdown import markdown
+from runner.web.frame.messages import Message
+from runner.web.frame.notices import notices
 
 _POLICY = (
     "default-src 'none'",
@@ -31,7 +31,7 @@ _POLICY = (
     "frame-ancestors 'none'",
     "base-uri 'none'",
 )
-_TEMPLATES = Path(__file__).with_name("templates")
+_TEMPLATES = Path(__file__).parents[1] / "templates"
 HEADERS = {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 T = TypeVar("T")

@@ -12,7 +12,7 @@ import msgspec
 from starlette.responses import Response
 
 from runner.core.errors import UaError
-from runner.web.messages import Message
+from runner.web.frame.messages import Message
 
 # The names of fields.
 ONCE = "once"  # tells one showing of a form from the next. Scripts send none

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from starlette.responses import Response, StreamingResponse
 
-from runner.web.page_request import HEADERS
+from runner.web.frame.page_request import HEADERS
 
 
 def plain_text(path: Path) -> Response:
