@@ -76,10 +76,7 @@ def _transcript(repo: Repo, name: str, raw: bool) -> str | None:
     path = folder(repo) / f"{name}.log"
     if not path.exists():
         return None
-    if raw:
-        text = path.read_text(encoding="utf-8", errors="replace").strip()
-    else:
-        text = readable(read_whole(path))
+    text = path.read_text(encoding="utf-8", errors="replace").strip() if raw else readable(read_whole(path))
     if repo.commit(f"{ATTEMPTS}/{name}"):
         text += f"\n\nThe change that did not land: git show {ATTEMPTS}/{name}"
     return text

@@ -126,6 +126,7 @@ def _write_page(stable: Stable, found: Account, page: Path) -> None:
     html = render(
         "review.html",
         repository=stable.repo.main_checkout.name,
+        repo=stable.repo,
         review=found,
         held=held_changes(stable, found.waiting),
         resolutions=held_resolutions(stable),

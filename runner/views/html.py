@@ -8,7 +8,7 @@ import jinja2
 
 from runner.core.formats import clock, text
 from runner.core.formats.templates import as_text
-from runner.views.review import coverage, highlight
+from runner.views.review import coverage, highlight, images
 
 
 @cache
@@ -27,6 +27,8 @@ def _templates(more: Path | None) -> jinja2.Environment:
     templates.filters |= {"span": clock.span, "count_of": text.count, "as_text": as_text}
     templates.globals["diff_rows"] = highlight.rows
     templates.globals["about_criterion"] = coverage.about_criterion
+    templates.globals["image_sides"] = images.sides
+    templates.globals["inline_image"] = images.inline
     return templates
 
 

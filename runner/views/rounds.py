@@ -39,10 +39,10 @@ def rounds(stable: Stable, item_id: str | None, limit: int) -> list[RoundRow]:
 def _logged(stable: Stable, item_id: str | None, limit: int) -> list[RoundRow]:
     log = stable.records.log(stable.tip())
     lines = log.of(item_id) if item_id else log.lines
-    return [RoundRow(line.time or 0, *line, _transcript_of(stable, line.commit)) for line in lines[-limit:]]
+    return [RoundRow(line.time or 0, *line, transcript_of(stable, line.commit)) for line in lines[-limit:]]
 
 
-def _transcript_of(stable: Stable, commit: str) -> str:
+def transcript_of(stable: Stable, commit: str) -> str:
     return facts_of(message_of(stable.repo, commit)).transcript
 
 

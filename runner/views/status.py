@@ -36,6 +36,7 @@ class Need:
     what: str
     command: str
     page: str = ""  # where `ua serve` shows it
+    on_page: str = ""  # its words there, where `what` tells of commands
 
 
 @dataclass(frozen=True)
@@ -140,20 +141,20 @@ def _loop_needs(project: Project, backlog: BacklogSummary) -> Iterator[Need]:
     if backlog.error:
         yield Need(backlog.error, "ua backlog edit")
     if wake and wake.exit_code not in (None, 0, Interrupted.exit_code):
-        yield Need(f"the loop stopped: {wake.reason}", "ua log")
+        yield Need(f"the loop stopped: {wake.reason}", "ua log", "/rounds")
     if journal.paused(project.repo):
-        yield Need("the loop is paused", "ua resume", "/routines")
+        yield Need("the loop is paused", "ua resume", "/rounds")
     for item_id, need in backlog.waiting.items():
         what = f"{item_id}: {need}"
         if need.kind == NeedKind.APPROVAL:
             name = shlex.quote(item_id)
             what += f". Read it with `ua review {name}`. Then run `ua reject {name}`, or to land it"
-        yield Need(what, need.command(item_id), "/review")
+        yield Need(what, need.command(item_id), f"/item?{urlencode({'id': item_id})}", f"{item_id}: {need}")
     if backlog.unreviewed:
         yield Need(f"{count(backlog.unreviewed, 'landed item')} to review", "ua review", "/review")
     if backlog.blocked:
         command = f"ua backlog reopen {shlex.quote(backlog.blocked[0])}"
-        yield Need(f"blocked: {listing(backlog.blocked)}", command, "/backlog")
+        yield Need(f"blocked: {listing(backlog.blocked)}", command, "/backlog?status=blocked")
     if backlog.unseen:
         what = f"your checkout has backlog edits that the loop cannot see: {listing(backlog.unseen)}"
         yield Need(what, "ua backlog apply")

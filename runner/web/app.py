@@ -16,14 +16,14 @@ from runner.core.errors import UaError
 from runner.scheduler import webhooks
 from runner.scheduler.scheduler import Scheduler
 from runner.scheduler.webhooks import Rejected
-from runner.web import backlog, board, cases, overview, review, rounds, routines, runs
+from runner.web import backlog, board, cases, changed_files, loop_switch, overview, review, rounds, routines, runs
 from runner.web.frame.answers import Answers
 from runner.web.frame.page_request import HEADERS, Handler, PageRequest
 
 MAX_FORM = 8 * 2**20  # a document of 1 MB may take six times that in a form
 # A name that someone else's DNS points here must not get an answer. The port may differ, through a tunnel.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
-_MODULES = (overview, review, backlog, rounds, routines, runs, board, cases)
+_MODULES = (overview, loop_switch, review, changed_files, backlog, rounds, routines, runs, board, cases)
 
 Endpoint = Callable[[Request], Awaitable[Response]]
 

@@ -6,9 +6,9 @@ from runner.backlog.item import OPEN
 from runner.backlog.waiting import needs_you
 from runner.review import actions
 from runner.views.live_backlog import ALL, live_backlog
-from runner.views.rounds import running
 from runner.web import item_form, item_page
 from runner.web.frame.page_request import Handler, PageRequest
+from runner.web.loop_switch import loop_now
 
 PER_PAGE = 25
 
@@ -28,7 +28,7 @@ def items(request: PageRequest) -> Response:
         counts={name: len(group) for name, group in tabs.items()},
         part=request.paginate(tabs[tab], PER_PAGE),
         needs_you=needs_you,
-        running=running(request.project),
+        loop_now=loop_now(request.project),
     )
 
 

@@ -14,9 +14,9 @@ from runner.views.live_backlog import live_backlog
 from runner.views.review.account import WaitingItem, account
 from runner.views.review.entries import with_diffs
 from runner.views.review.held_changes import held_changes, held_resolutions
-from runner.views.rounds import running
 from runner.web import decisions
 from runner.web.frame.page_request import Handler, PageRequest
+from runner.web.loop_switch import loop_now
 
 PER_PAGE = 10
 PAGES_IN_CONTENTS = 4
@@ -46,7 +46,7 @@ def changes(request: PageRequest) -> Response:
         in_contents=[(pages_before + 1 + index // PER_PAGE, entry) for index, entry in enumerate(in_contents)],
         held=held_changes(stable, shown.waiting),
         resolutions=held_resolutions(stable) if shown.notices else {},
-        running=running(request.project),
+        loop_now=loop_now(request.project),
         version=actions.version,
         has_transcript=partial(transcript_text.is_here, stable.repo),
     )

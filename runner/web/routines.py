@@ -83,13 +83,5 @@ def switch(request: PageRequest) -> Response:
     return request.redirect("/routines", f"{name} is {action}d. {only_here(request.project)}".strip())
 
 
-def switch_loop(request: PageRequest) -> Response:
-    if request["to"] == "pause":
-        actions.pause_loop(request.project)
-        return request.redirect("/routines", f"The loop is paused. {only_here(request.project)}".strip())
-    actions.resume_loop(request.project)
-    return request.redirect("/routines", "The loop goes on at its next wake.")
-
-
 PAGES: dict[str, Handler] = {"/routines": listing, "/workflow": workflow}
-ACTIONS: dict[str, Handler] = {"/workflow/run": run, "/workflow/switch": switch, "/loop/switch": switch_loop}
+ACTIONS: dict[str, Handler] = {"/workflow/run": run, "/workflow/switch": switch}

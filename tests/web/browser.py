@@ -9,6 +9,10 @@ from selenium.common import WebDriverException
 from tests.box import PATH, needs, until
 
 SLY = "<img src=x onerror=alert(1)><script>alert(2)</script><u id=\"planted\">'x'"
+_INTO_REACH = """
+    const box = arguments[0].getBoundingClientRect();
+    if (box.top < 150 || box.bottom > innerHeight) arguments[0].scrollIntoView({ block: "center" });
+"""
 QUIET = (
     "disable-gpu",
     "disable-quic",
@@ -60,23 +64,28 @@ class Browser(webdriver.Chrome):
             until(present, 15)
         except AssertionError:
             raise AssertionError(f"{texts} never showed in:\n{self.text}") from None
-        assert not self.find_elements("css selector", "#planted, img, main script")
+        assert not self.find_elements("css selector", "#planted, img:not(.picture), main script")
 
     def find(self, selector):
         return self.find_element("css selector", selector)
 
-    def press(self, label):
+    def click(self, element):
+        """The driver would scroll it to the window's edge, where a message may cover it."""
+        self.execute_script(_INTO_REACH, element)
+        element.click()
+
+    def press(self, label, within=None):
         """While a dialog is open, only its buttons can be pressed."""
-        within = "//dialog" if self.find_elements("css selector", "dialog[open]") else ""
-        path = f"{within}//*[self::button or self::a or self::summary][contains(., '{label}')]"
-        next(one for one in self.find_elements("xpath", path) if one.is_displayed()).click()
+        within = next(iter(self.find_elements("css selector", "dialog[open]")), within or self)
+        path = f".//*[self::button or self::a or self::summary][contains(., '{label}')]"
+        self.click(next(one for one in within.find_elements("xpath", path) if one.is_displayed()))
 
     def type(self, name, text):
         self.find_element("name", name).send_keys(text)
 
     def paste(self, name, text):
         """Far quicker than typing a long text."""
-        self.find_element("name", name).click()
+        self.click(self.find_element("name", name))
         self.execute_cdp_cmd("Input.insertText", {"text": text})
 
     def typed(self, name):

@@ -7,11 +7,12 @@ from starlette.responses import RedirectResponse, Response
 
 from runner.core.errors import SetupError, UaError
 from runner.web.frame import forms
+from runner.web.frame.command_pages import pages_for
 from runner.web.frame.forms import Outcome, Outcomes, Stale, Unconfirmed
 from runner.web.frame.messages import Mailbox, collecting_warnings
 from runner.web.frame.page_request import HEADERS, Handler, PageRequest
 
-_NOT_TYPED = ("token", forms.ONCE, forms.SHOWN, forms.CONFIRMED)
+_NOT_TYPED = ("token", "back", forms.ONCE, forms.SHOWN, forms.CONFIRMED)
 
 
 class Answers:
@@ -42,7 +43,7 @@ def _call(handler: Handler, request: PageRequest, is_action: bool) -> Outcome:
             response = handler(request)
         except Unconfirmed as asked:
             fields = {name: text for name, text in request.given.items() if name not in ("token", forms.ONCE)}
-            response = request.page("confirm.html", 428, asked=asked, fields=fields)
+            response = request.page("confirm.html", 428, asked=asked, fields={**fields, **asked.yes})
         except UaError as error:
             response = _refusal(request, error, is_action)
     return Outcome(response, request.messages)
@@ -54,4 +55,7 @@ def _refusal(request: PageRequest, error: UaError, is_action: bool) -> Response:
     if is_action:
         typed = {name: text for name, text in request.given.items() if text and name not in _NOT_TYPED}
     is_stale = isinstance(error, Stale)
-    return request.page("error.html", status, error=error, is_action=is_action, is_stale=is_stale, typed=typed)
+    pages = pages_for(error.hint)
+    return request.page(
+        "error.html", status, error=error, is_action=is_action, is_stale=is_stale, typed=typed, pages=pages
+    )

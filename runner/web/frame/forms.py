@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ SHOWN = "shown"
 CONFIRMED = "confirmed"
 
 MOST_REMEMBERED = 1000
-_POST_FORM = re.compile(r'<form\b[^>]*\bmethod="post"[^>]*>')
+_POST_FORM = re.compile(r'(<form\b[^>]*\bmethod="post"[^>]*)>')
 
 
 class Stale(UaError):
@@ -31,11 +31,13 @@ class Stale(UaError):
 
 
 class Unconfirmed(Exception):
-    def __init__(self, question: str, consequence: str, button: str) -> None:
+    def __init__(self, question: str, consequence: str, button: str, yes: Mapping[str, str]) -> None:
+        """`yes` has the fields that a yes adds to the form."""
         super().__init__(question)
         self.question = question
         self.consequence = consequence
         self.button = button
+        self.yes = yes
 
 
 def fingerprint(*values: object) -> str:
@@ -45,9 +47,12 @@ def fingerprint(*values: object) -> str:
 
 
 def with_once_fields(html: str) -> str:
-    """Every value on a page is escaped, so only a template can have written a form's tag."""
+    """Every value on a page is escaped, so only a template can have written a form's tag.
+
+    The browser must not fill a form in again after Back: it goes by position. The page's script does that.
+    """
     field = f'<input type="hidden" name="{ONCE}" value="{secrets.token_urlsafe(9)}">'
-    return _POST_FORM.sub(lambda tag: tag[0] + field, html)
+    return _POST_FORM.sub(lambda tag: f'{tag[1]} autocomplete="off">{field}', html)
 
 
 @dataclass(frozen=True)

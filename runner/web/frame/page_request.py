@@ -1,5 +1,6 @@
 """One request that has been let in: what it gave, and how it is answered."""
 
+import re
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -25,13 +26,14 @@ from runner.web.frame.notices import notices
 _POLICY = (
     "default-src 'none'",
     "style-src 'unsafe-inline'",
-    "img-src data:",
+    "img-src 'self' data:",
     "connect-src 'self'",
     "form-action 'self'",
     "frame-ancestors 'none'",
     "base-uri 'none'",
 )
 _TEMPLATES = Path(__file__).parents[1] / "templates"
+_OWN_ADDRESS = re.compile(r"/([a-z][a-z/]*)?(\?[\w%&=+.~-]*)?", re.ASCII)
 HEADERS = {"Referrer-Policy": "same-origin", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
 
 T = TypeVar("T")
@@ -70,6 +72,14 @@ class PageRequest:
         return _stable(self.project)
 
     @property
+    def address(self) -> str:
+        """Of the page that the reader is on. A form sends it as `back`."""
+        if _OWN_ADDRESS.fullmatch(self["back"]):
+            return self["back"]
+        query = {name: text for name, text in self.given.items() if name not in ("token", "said", "back")}
+        return f"{self.path}?{urlencode(query, errors='replace')}".removesuffix("?")
+
+    @property
     def page_number(self) -> int:
         return max(1, self.number("page") or 1)
 
@@ -96,9 +106,13 @@ class PageRequest:
 
     def confirm(self, question: str, consequence: str, button: str) -> None:
         """Ask before what cannot be undone. On a yes the handler is called again, and this returns."""
-        is_from_page = forms.ONCE in self.given
-        if is_from_page and not self[forms.CONFIRMED]:
-            raise forms.Unconfirmed(question, consequence, button)
+        if not self[forms.CONFIRMED]:
+            self.offer(question, consequence, button, {forms.CONFIRMED: "yes"})
+
+    def offer(self, question: str, consequence: str, button: str, fields: Mapping[str, str]) -> None:
+        """Offer to send the form again with these fields added. A script is not asked: for one, this returns."""
+        if forms.ONCE in self.given:
+            raise forms.Unconfirmed(question, consequence, button, fields)
 
     def url(self, path: str, anchor: str = "", **query: object) -> str:
         query["token"] = self.token
@@ -114,6 +128,7 @@ class PageRequest:
         common = {
             "repository": project.repo.main_checkout.name,
             "path": self.path,
+            "address": self.address,
             "messages": self.messages,
             "notices": notices(self.definitions, self.stable),
             "token": self.token,
@@ -134,6 +149,10 @@ class PageRequest:
         if said:
             self.messages.insert(0, Message(said))
         return RedirectResponse(self.url(path, anchor, **query), 303, HEADERS)
+
+    def go_back(self, said: str, otherwise: str) -> Response:
+        """After an action that several pages offer."""
+        return self.redirect(self["back"] if _OWN_ADDRESS.fullmatch(self["back"]) else otherwise, said)
 
 
 Handler = Callable[[PageRequest], Response]
