@@ -1,7 +1,8 @@
-"""Answering, accepting and rejecting, from the review or from an item's page."""
+"""Answering, commenting, accepting and rejecting, from the review or from an item's page."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from urllib.parse import quote, unquote
 
 from starlette.responses import Response
 
@@ -12,23 +13,36 @@ from runner.review import accept as accepting
 from runner.review import actions
 from runner.review import reject as rejecting
 from runner.review.landings import Landings
-from runner.review.reject import Conflicts, Rejection
+from runner.review.lessons import remembering
+from runner.review.reject import BuiltOn, Conflicts, Rejection
+from runner.review.revise import revise
+from runner.stable.branch import Stable
 from runner.views.live_backlog import live_backlog
 from runner.web.frame import forms
 from runner.web.frame.page_request import PageRequest
 from runner.worker.route_agents import execute_job
 
+_TOGETHER = "together"  # the field with the other items that the person has agreed to reject
+
 
 def answer(request: PageRequest) -> Response:
-    with as_shown(request) as shown:
+    with as_shown(request) as shown, _remembering(request, request.stable, "answer"):
         made = actions.answer(request.stable, request["id"], request["answer"], shown)
     return _back(request, f"{made.about} is open again, with your answer.")
+
+
+def comment(request: PageRequest) -> Response:
+    stable = fetched(request.project.repo, request.scheduler.here)
+    with as_shown(request) as shown, _remembering(request, stable, "text"):
+        item = revise(stable, request["id"], request["text"], request["at"] or None, shown)
+    return _back(request, f"{item.id} has your comment, and is revised in the loop's next round.")
 
 
 def accept(request: PageRequest) -> Response:
     name = request["id"]
     stable = fetched(request.project.repo, request.scheduler.here)
-    with as_shown(request) as shown, _offering_to_resolve(request) as resolve:
+    with as_shown(request) as shown, _offering_ways_out(request):
+        resolve = bool(request[forms.CONFIRMED])
         item = accepting.accept(stable, name, resolve, request.scheduler.stop, execute_job, shown)
     if item:
         return _back(request, f"{item.id} is {item.status} now.")
@@ -40,7 +54,7 @@ def decline(request: PageRequest) -> Response:
     stable = request.stable
     item = live_backlog(stable).backlog[request["id"]]
     reason = request["reason"].strip() or None
-    with as_shown(request) as shown:
+    with as_shown(request) as shown, _remembering(request, stable, "reason"):
         actions.require_as_shown(item, shown)
         if held.commit_of(item):
             request.confirm(f"Drop the held change for {item.id}?", "Its work cannot be brought back.", "Drop it")
@@ -62,11 +76,12 @@ def reject(request: PageRequest) -> Response:
     """A change under review is named by its commit. One that the base has is named by its item, with `shown`."""
     name = request["id"]
     stable = fetched(request.project.repo, request.scheduler.here)
-    with as_shown(request) as shown, _offering_to_resolve(request) as resolve:
+    with as_shown(request) as shown, _offering_ways_out(request), _remembering(request, stable, "reason"):
         if shown not in (None, name) and Landings(stable).find(name).commit != shown:
             raise actions.ItemChanged(name)
-        rejection = Rejection(request["reason"], resolve, close=bool(request["close"]))
-        taken_out = list(rejecting.reject(stable, [name], rejection, request.scheduler.stop, execute_job))
+        rejection = Rejection(request["reason"], resolve=bool(request[forms.CONFIRMED]), close=bool(request["close"]))
+        names = [name, *_together(request)]
+        taken_out = list(rejecting.reject(stable, names, rejection, request.scheduler.stop, execute_job))
     return _back(request, " ".join(f"{landed.name} is {rejecting.outcome(stable, landed)}." for landed in taken_out))
 
 
@@ -79,15 +94,33 @@ def as_shown(request: PageRequest) -> Iterator[str | None]:
         raise forms.Stale(changed.name) from None
 
 
+def _remembering(request: PageRequest, stable: Stable, field: str) -> AbstractContextManager[None]:
+    return remembering(stable, request[field] if request["remember"] else None)
+
+
 @contextmanager
-def _offering_to_resolve(request: PageRequest) -> Iterator[bool]:
-    """Gives whether the person has agreed to that. If they have not been asked, a conflict asks them."""
+def _offering_ways_out(request: PageRequest) -> Iterator[None]:
+    """Where a command would name an option or more items, the page asks."""
     try:
-        yield bool(request[forms.CONFIRMED])
-    except Conflicts as conflict:
-        consequence = f"{conflict.message}\n\nThe call is paid for like any other, and its result must pass the gate."
-        request.confirm("Let the agent resolve the conflict?", consequence, "Let the agent resolve it")
+        yield
+    except (Conflicts, BuiltOn) as refusal:
+        buttons = []
+        question = "Reject them together?"
+        consequence = refusal.message
+        if isinstance(refusal, BuiltOn):
+            names = dict.fromkeys([*_together(request), *refusal.names])
+            buttons.append(forms.Button("Reject them together", _TOGETHER, " ".join(map(quote, names))))
+        if isinstance(refusal, Conflicts) and not request[forms.CONFIRMED]:
+            question = "Let the agent resolve the conflict?"
+            consequence += "\n\nThe agent's call is paid for like any other, and its result must pass the gate."
+            buttons.append(forms.Button("Let the agent resolve it", forms.CONFIRMED, "yes"))
+        if buttons:
+            request.offer(question, consequence, *buttons)
         raise
+
+
+def _together(request: PageRequest) -> list[str]:
+    return [unquote(name) for name in request[_TOGETHER].split()]
 
 
 def _back(request: PageRequest, said: str) -> Response:

@@ -4,9 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from runner.backlog import breaker, filing, waiting
+from runner.backlog import breaker, comments, filing, waiting
 from runner.backlog.backlog import Backlog
-from runner.backlog.item import DONE, OPEN, Item, as_id
+from runner.backlog.item import COMMENTS, DONE, OPEN, Item, as_id
 from runner.core.formats.text import listing
 from runner.iterations import log
 from runner.loop.records import held
@@ -40,6 +40,9 @@ _SHOWN_APART = (
     filing.SPLIT_FROM,
     filing.SPLIT_INTO,
     breaker.REOPENED_AFTER,
+    COMMENTS,
+    comments.REVISES,
+    comments.STARTS_FROM,
 )
 
 
@@ -68,6 +71,7 @@ def show(request: PageRequest) -> Response:
         entries=entries,
         is_merged=is_merged,
         answers=waiting.answers(item),
+        comments=comments.comments(item),
         relatives=_relatives(live.backlog, item),
         others=_other_fields(item),
         part=part,

@@ -14,7 +14,7 @@ from runner.views.live_backlog import live_backlog
 from runner.views.review.account import WaitingItem, account
 from runner.views.review.entries import with_diffs
 from runner.views.review.held_changes import held_changes, held_resolutions
-from runner.web import decisions
+from runner.web import decisions, finishing
 from runner.web.frame.page_request import Handler, PageRequest
 from runner.web.loop_switch import loop_now
 
@@ -25,6 +25,7 @@ MOST_NEEDS = 20  # of waiting items, and of failures; the backlog's pages have t
 
 def changes(request: PageRequest) -> Response:
     stable = request.stable
+    items = live_backlog(stable).backlog.items  # read first, so that no form names a version newer than its diff
     whole = account(stable)
     whole = replace(whole, waiting=_still_waiting(stable, whole.waiting))
     part = request.paginate(whole.entries, PER_PAGE)
@@ -47,7 +48,9 @@ def changes(request: PageRequest) -> Response:
         held=held_changes(stable, shown.waiting),
         resolutions=held_resolutions(stable) if shown.notices else {},
         loop_now=loop_now(request.project),
+        items=items,
         version=actions.version,
+        has_remote=bool(request.project.remote),
         has_transcript=partial(transcript_text.is_here, stable.repo),
     )
 
@@ -65,6 +68,8 @@ def _still_waiting(stable: Stable, waiting: Sequence[WaitingItem]) -> list[Waiti
 PAGES: dict[str, Handler] = {"/review": changes}
 ACTIONS: dict[str, Handler] = {
     "/review/answer": decisions.answer,
+    "/review/comment": decisions.comment,
+    "/review/finish": finishing.finish,
     "/review/accept": decisions.accept,
     "/review/decline": decisions.decline,
     "/review/send-back": decisions.send_back,

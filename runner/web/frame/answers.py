@@ -43,7 +43,7 @@ def _call(handler: Handler, request: PageRequest, is_action: bool) -> Outcome:
             response = handler(request)
         except Unconfirmed as asked:
             fields = {name: text for name, text in request.given.items() if name not in ("token", forms.ONCE)}
-            response = request.page("confirm.html", 428, asked=asked, fields={**fields, **asked.yes})
+            response = request.page("confirm.html", 428, asked=asked, fields=fields)
         except UaError as error:
             response = _refusal(request, error, is_action)
     return Outcome(response, request.messages)

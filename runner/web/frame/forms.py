@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -30,14 +30,22 @@ class Stale(UaError):
         super().__init__(f"{what} has changed since this page showed it.", "Look at it again before you decide.")
 
 
+@dataclass(frozen=True)
+class Button:
+    """It sends the form again, with one more field."""
+
+    label: str
+    name: str
+    value: str
+    style: str = "danger"
+
+
 class Unconfirmed(Exception):
-    def __init__(self, question: str, consequence: str, button: str, yes: Mapping[str, str]) -> None:
-        """`yes` has the fields that a yes adds to the form."""
+    def __init__(self, question: str, consequence: str, buttons: Sequence[Button]) -> None:
         super().__init__(question)
         self.question = question
         self.consequence = consequence
-        self.button = button
-        self.yes = yes
+        self.buttons = buttons
 
 
 def fingerprint(*values: object) -> str:

@@ -14,6 +14,7 @@ MOST_UNREAD = 100
 class Message:
     text: str
     is_warning: bool = False
+    link: str = ""  # to another site, such as a forge
 
 
 class Mailbox:

@@ -107,12 +107,12 @@ class PageRequest:
     def confirm(self, question: str, consequence: str, button: str) -> None:
         """Ask before what cannot be undone. On a yes the handler is called again, and this returns."""
         if not self[forms.CONFIRMED]:
-            self.offer(question, consequence, button, {forms.CONFIRMED: "yes"})
+            self.offer(question, consequence, forms.Button(button, forms.CONFIRMED, "yes"))
 
-    def offer(self, question: str, consequence: str, button: str, fields: Mapping[str, str]) -> None:
-        """Offer to send the form again with these fields added. A script is not asked: for one, this returns."""
+    def offer(self, question: str, consequence: str, *buttons: forms.Button) -> None:
+        """Ask which way to go on. A script is not asked: for one, this returns."""
         if forms.ONCE in self.given:
-            raise forms.Unconfirmed(question, consequence, button, fields)
+            raise forms.Unconfirmed(question, consequence, buttons)
 
     def url(self, path: str, anchor: str = "", **query: object) -> str:
         query["token"] = self.token

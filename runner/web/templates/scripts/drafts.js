@@ -30,7 +30,7 @@ function keepDraft(field) {
 function restoreDrafts(form) {
   for (const field of draftFields(form)) {
     const draft = sessionStorage.getItem(draftKey(field));
-    if (draft != null) field[stateOf(field)] = JSON.parse(draft);
+    if (draft != null && draft != JSON.stringify(field[stateOf(field)])) field[stateOf(field)] = JSON.parse(draft);
   }
 }
 

@@ -34,6 +34,8 @@ function tidyForms(fieldsBefore) {
     if (isUnseen) field.checked = false;
     if (isUnseen || isTyped(field)) keepDraft(field); // its form may name a new version
   }
+  [...document.forms].forEach(restoreDrafts);
+  countTicks();
 }
 
 async function refreshAll(address = location.href, isSpared = () => false, sent = null) {
@@ -171,3 +173,4 @@ if (performance.getEntriesByType("navigation")[0]?.type == "navigate" && !locati
 }
 setTimeout(watch, 500);
 [...document.forms].forEach(restoreDrafts);
+countTicks();
