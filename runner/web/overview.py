@@ -2,8 +2,10 @@ from datetime import datetime, timedelta
 
 from starlette.responses import Response
 
+from runner.core.errors import UaError
 from runner.core.formats import clock
 from runner.core.formats.text import count
+from runner.stable.branch import Stable
 from runner.views.backlog_summary import DAYS
 from runner.views.report import Tally
 from runner.views.review.account import Account, account
@@ -20,11 +22,19 @@ def overview(request: PageRequest) -> Response:
     for days_ago in reversed(range(DAYS)):
         day = today - timedelta(days=days_ago)
         days[day] = found.backlog.days.get(day.isoformat(), Tally())
-    review = account(request.stable) if found.backlog.statuses else None
+    review = _review(request.stable)
     needs = _with_changes_to_review(found.needs, review) if review else found.needs
     return request.page(
         "overview.html", found=found, review=review, needs=needs, days=days, loop_now=loop_now(request.project)
     )
+
+
+def _review(stable: Stable) -> Account | None:
+    """The overview must open whatever is broken, since it says what is."""
+    try:
+        return account(stable)
+    except UaError:
+        return None
 
 
 def _with_changes_to_review(needs: list[Need], review: Account) -> list[Need]:

@@ -79,3 +79,23 @@ def test_ones_own_edit_does_not_make_the_pages_other_forms_stale(box, browser):
     assert browser.typed("reason") == "Good"
     browser.press("Approve")
     until(lambda: shop.stage("p/a") == "publish")
+
+
+def test_a_message_goes_once_the_thing_has_moved_on(box, browser):
+    browser.visit(box.configure("a").serve())
+    browser.press("Pause the loop")
+    browser.shows("it starts no new round", "Resume the loop")
+    box.ua("resume")
+    browser.shows("The loop is idle", "Pause the loop")
+    assert "it starts no new round" not in browser.text
+    browser.press("Pause the loop")
+    browser.shows("Resume the loop")
+
+
+def test_a_card_that_has_gone_stays_for_its_text_and_is_not_merged(box, browser):
+    box.configure("a", "b").ua("loop")
+    browser.visit(box.serve(), "review")
+    card(browser, "Do a").find_element("name", "text").send_keys("Worth keeping")
+    reason(browser, "a").send_keys(f"No{Keys.ENTER}")
+    browser.shows("a is reverted", "1 of 1 ticked")
+    assert browser.find("article[data-gone] [name=text]").get_property("value") == "Worth keeping"

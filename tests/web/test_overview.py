@@ -47,3 +47,9 @@ def test_a_switch_leads_back_only_to_this_server(box):
     for back in ("//example.invalid", "https://example.invalid/", "/\\example.invalid"):
         answer = served.client.post("/loop/switch", params={"token": served.token}, data={"to": "pause", "back": back})
         assert answer.headers["location"].startswith("/routines?")
+
+
+def test_it_opens_with_a_broken_backlog(box, browser):
+    box.configure("a").commit({".ua/backlog.json": "[{"})
+    browser.visit(box.serve())
+    browser.shows("The loop is idle", ".ua/backlog.json")

@@ -24,6 +24,11 @@ function kindOf(node) {
   return [node.nodeName, ...marks, node.getAttribute?.("action")?.split("?")[0]].join(" ");
 }
 
+function markGone(part) {
+  part.dataset.gone = "";
+  for (const field of part.querySelectorAll("[form]")) field.remove(); // it would still be sent, with another form
+}
+
 function morph(old, fresh, isSpared) {
   if (old.isEqualNode(fresh)) return;
   if (old.nodeType != Node.ELEMENT_NODE) {
@@ -50,7 +55,7 @@ function morphChildren(old, fresh, isSpared) {
   }
   const pairs = [...fresh.childNodes].map(child => [unused.get(kindOf(child))?.shift(), child]);
   for (const child of [...unused.values()].flat()) {
-    if (child.nodeType == Node.ELEMENT_NODE && isTypedIn(child)) child.dataset.gone = ""; else child.remove();
+    if (child.nodeType == Node.ELEMENT_NODE && isTypedIn(child)) markGone(child); else child.remove();
   }
   const kept = new Set(pairs.map(([match]) => match));
   let next = old.firstChild;
