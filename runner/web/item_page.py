@@ -4,9 +4,9 @@ from typing import Any
 
 from starlette.responses import Response
 
-from runner.backlog import breaker, filing, waiting
+from runner.backlog import breaker, comments, filing, waiting
 from runner.backlog.backlog import Backlog
-from runner.backlog.item import DONE, OPEN, Item, as_id
+from runner.backlog.item import COMMENTS, DONE, OPEN, Item, as_id
 from runner.core.formats.text import listing
 from runner.iterations import log
 from runner.loop.records import held
@@ -20,8 +20,8 @@ from runner.views.review.held_changes import held_changes
 from runner.views.rounds import rounds
 from runner.web import item_form
 from runner.web.decisions import as_shown
-from runner.web.messages import Message
-from runner.web.page_request import PageRequest
+from runner.web.frame.messages import Message
+from runner.web.frame.page_request import PageRequest
 from runner.web.rounds import listed
 from runner.workspace import transcript
 
@@ -40,6 +40,9 @@ _SHOWN_APART = (
     filing.SPLIT_FROM,
     filing.SPLIT_INTO,
     breaker.REOPENED_AFTER,
+    COMMENTS,
+    comments.REVISES,
+    comments.STARTS_FROM,
 )
 
 
@@ -68,6 +71,7 @@ def show(request: PageRequest) -> Response:
         entries=entries,
         is_merged=is_merged,
         answers=waiting.answers(item),
+        comments=comments.comments(item),
         relatives=_relatives(live.backlog, item),
         others=_other_fields(item),
         part=part,

@@ -9,7 +9,7 @@ from runner.views import runs as views
 from runner.views.routines import routines
 from runner.views.run_inputs import Setting
 from runner.views.team import only_here
-from runner.web.page_request import Handler, PageRequest
+from runner.web.frame.page_request import Handler, PageRequest
 from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 
@@ -83,13 +83,5 @@ def switch(request: PageRequest) -> Response:
     return request.redirect("/routines", f"{name} is {action}d. {only_here(request.project)}".strip())
 
 
-def switch_loop(request: PageRequest) -> Response:
-    if request["to"] == "pause":
-        actions.pause_loop(request.project)
-        return request.redirect("/routines", f"The loop is paused. {only_here(request.project)}".strip())
-    actions.resume_loop(request.project)
-    return request.redirect("/routines", "The loop goes on at its next wake.")
-
-
 PAGES: dict[str, Handler] = {"/routines": listing, "/workflow": workflow}
-ACTIONS: dict[str, Handler] = {"/workflow/run": run, "/workflow/switch": switch, "/loop/switch": switch_loop}
+ACTIONS: dict[str, Handler] = {"/workflow/run": run, "/workflow/switch": switch}

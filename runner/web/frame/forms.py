@@ -4,7 +4,7 @@ import hashlib
 import re
 import secrets
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ import msgspec
 from starlette.responses import Response
 
 from runner.core.errors import UaError
-from runner.web.messages import Message
+from runner.web.frame.messages import Message
 
 # The names of fields.
 ONCE = "once"  # tells one showing of a form from the next. Scripts send none
@@ -20,7 +20,7 @@ SHOWN = "shown"
 CONFIRMED = "confirmed"
 
 MOST_REMEMBERED = 1000
-_POST_FORM = re.compile(r'<form\b[^>]*\bmethod="post"[^>]*>')
+_POST_FORM = re.compile(r'(<form\b[^>]*\bmethod="post"[^>]*)>')
 
 
 class Stale(UaError):
@@ -30,12 +30,22 @@ class Stale(UaError):
         super().__init__(f"{what} has changed since this page showed it.", "Look at it again before you decide.")
 
 
+@dataclass(frozen=True)
+class Button:
+    """It sends the form again, with one more field."""
+
+    label: str
+    name: str
+    value: str
+    style: str = "danger"
+
+
 class Unconfirmed(Exception):
-    def __init__(self, question: str, consequence: str, button: str) -> None:
+    def __init__(self, question: str, consequence: str, buttons: Sequence[Button]) -> None:
         super().__init__(question)
         self.question = question
         self.consequence = consequence
-        self.button = button
+        self.buttons = buttons
 
 
 def fingerprint(*values: object) -> str:
@@ -45,9 +55,12 @@ def fingerprint(*values: object) -> str:
 
 
 def with_once_fields(html: str) -> str:
-    """Every value on a page is escaped, so only a template can have written a form's tag."""
+    """Every value on a page is escaped, so only a template can have written a form's tag.
+
+    The browser must not fill a form in again after Back: it goes by position. The page's script does that.
+    """
     field = f'<input type="hidden" name="{ONCE}" value="{secrets.token_urlsafe(9)}">'
-    return _POST_FORM.sub(lambda tag: tag[0] + field, html)
+    return _POST_FORM.sub(lambda tag: f'{tag[1]} autocomplete="off">{field}', html)
 
 
 @dataclass(frozen=True)
