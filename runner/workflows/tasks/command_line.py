@@ -41,7 +41,7 @@ def build(task: Task, config: Config, scope: Scope) -> CommandLine:
     env = {name: _variable(name, template or "", scope) for name, template in task.env.items()}
     if isinstance(task.command, str):
         return CommandLine(
-            _arguments(_here(interpreter) if task.type == "local" else interpreter, plan.script), env | values
+            arguments_for(_here(interpreter) if task.type == "local" else interpreter, plan.script), env | values
         )
     arguments = [home.marked(argument) for argument in task.command]
     return CommandLine(splice.arguments(arguments, values), env)
@@ -51,10 +51,10 @@ def _here(interpreter: Interpreter) -> Interpreter:
     return interpreter if interpreter.program else Interpreter("bash" if shutil.which("bash") else "sh")
 
 
-def _arguments(interpreter: Interpreter, script: str) -> list[str]:
+def arguments_for(interpreter: Interpreter, script: str) -> list[str]:
     """A shell's script stops at its first failing line."""
     if not interpreter.program:
-        scripts = [_arguments(Interpreter(name), script) for name in ("bash", "sh")]
+        scripts = [arguments_for(Interpreter(name), script) for name in ("bash", "sh")]
         return ["sh", "-c", _BASH_OR_SH, "sh", *(arguments[-1] for arguments in scripts)]
     start = ["/bin/sh" if interpreter.program == "sh" else home.marked(interpreter.program), *interpreter.options]
     if not interpreter.is_shell:
