@@ -26,6 +26,10 @@ from runner.workspace.transcript import Transcript
 _TRIES = 5
 
 
+class PushRefused(UaError):
+    """A pull request may still be possible."""
+
+
 @dataclass(frozen=True)
 class Merged:
     choice: Choice
@@ -96,7 +100,7 @@ def _push(stable: Stable, remote_name: str, base: str, head: str) -> bool:
     if stable.base() != base:
         return False
     cause = f"nothing was merged: {remote_name} refused the push to {name}, which may be protected"
-    raise UaError(cause, "open a pull request, with `ua review --pr [ID…]`", result.stderr)
+    raise PushRefused(cause, "open a pull request, with `ua review --pr [ID…]`", result.stderr)
 
 
 def _in_words(stable: Stable, choice: Choice) -> str:

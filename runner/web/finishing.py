@@ -11,7 +11,7 @@ from runner.core.errors import SetupError
 from runner.core.formats.text import count, listing
 from runner.loop.wake.run import fetched
 from runner.review.choosing import Needs, choose
-from runner.review.merge import merge
+from runner.review.merge import PushRefused, merge
 from runner.stable.branch import Stable
 from runner.views.review.account import Account, account
 from runner.views.review.offer import open_pull_request
@@ -46,7 +46,13 @@ def _merge(request: PageRequest, stable: Stable, commits: list[str]) -> Message:
         question = f"Merge {count(len(names), 'change')} into {review.base}?"
         consequence = f"{_titles(review, names)}\n\nThey must pass the gate there, which may take as long as it does."
         request.offer(question, consequence, Button("Merge", CONFIRMED, "yes", style="primary"))
-    return Message(_sentence(merge(stable, commits, request.scheduler.stop).said))
+    try:
+        merged = merge(stable, commits, request.scheduler.stop)
+    except PushRefused as refused:
+        button = Button("Open a pull request", "how", "pull-request", style="primary")
+        request.offer("Open a pull request instead?", f"{_sentence(refused.message)}\n\n{refused.output}", button)
+        raise
+    return Message(_sentence(merged.said))
 
 
 def _offer(request: PageRequest, stable: Stable, commits: list[str]) -> Message:

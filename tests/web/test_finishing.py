@@ -153,3 +153,18 @@ def test_old_tests_that_fail_are_not_green_and_an_accepted_round_does_not_wait(b
     browser.press("All rounds")
     browser.shows("accepted", "landed")
     assert "waiting" not in browser.text
+
+
+def test_a_protected_base_leads_to_a_pull_request(box, browser):
+    box.add_remote()
+    box.configure("a").ua("loop")
+    box.write({box.remote / "hooks/update": '#!/bin/sh\n[ "$1" != refs/heads/main ]\n'})
+    browser.visit(box.serve(), "review")
+    browser.press("Merge into main")
+    browser.shows("Merge 1 change")
+    browser.press("Merge")
+    browser.shows("Open a pull request instead?", "may be protected")
+    browser.press("Open a pull request")
+    browser.shows("ua/review")
+    box.git("fetch", "-q")
+    assert on_main(box, "origin/ua/review") == ["a.txt", "readme.txt"]

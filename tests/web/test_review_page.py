@@ -113,7 +113,7 @@ def test_reject_takes_out_the_commit_that_was_shown_and_does_so_once(box, browse
 
 
 def test_a_reject_that_conflicts_calls_the_agent_only_on_a_yes(box, browser):
-    box.configure("a", "b", agent=by_item(a="echo a >>readme.txt", b="echo b >>readme.txt")).ua("loop")
+    box.configure("a", "b", agent=by_item(a="echo a >>readme.txt", b="sed -i s/^a/ab/ readme.txt")).ua("loop")
     box.agent("printf 'hello\\nb\\n' >readme.txt")
     browser.visit(box.serve(), "review")
     card(browser, "Do a").find_element("name", "reason").send_keys(f"No{Keys.ENTER}")

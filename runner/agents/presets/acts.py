@@ -1,6 +1,7 @@
 """What an agent said, ran and edited, in one form for all the programs."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -37,6 +38,7 @@ class ToolResult:
 # What one event tells. None means that it is not one of this program's events.
 Told = list[Act | ToolResult] | None
 
+_OBJECT_LINE = re.compile(r"^\{.*", re.MULTILINE)
 _SHELLS = ("bash", "run_shell_command")
 _EDITORS = ("edit", "multiedit", "notebookedit", "replace", "write", "write_file")
 _PATH = ("file_path", "filePath", "notebook_path", "path", "dir_path")
@@ -71,19 +73,22 @@ def _edited_lines(given: Mapping[str, Any]) -> str:
 def acts_in_events(output: str, read_event: Callable[[Any], Told]) -> list[Act] | None:
     """None if no line is an event that `read_event` knows. A line that it does not know is kept as it is."""
     told: list[Act | ToolResult] = []
-    is_known = False
-    for line in output.split("\n"):
-        of_line = read_event(_parsed(line))
+    end = 0  # of the latest known event
+    for line in _OBJECT_LINE.finditer(output):
+        of_line = read_event(_parsed(line[0]))
         if of_line is None:
-            told.append(printed(line))
-        else:
-            told += of_line
-            is_known = True
-    return joined(told) if is_known else None
+            continue
+        if output[end : line.start()].strip():
+            told.append(printed(output[end : line.start()].strip("\n")))
+        told += of_line
+        end = line.end()
+    if not end:
+        return None
+    return joined([*told, printed(output[end:].strip("\n"))])
 
 
-def printed(line: str) -> Act:
-    return Act(ActKind.PRINTED, f"{line}\n", is_piece=True)
+def printed(text: str) -> Act:
+    return Act(ActKind.PRINTED, f"{text}\n", is_piece=True)
 
 
 def _parsed(line: str) -> Any:
