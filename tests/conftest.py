@@ -1,15 +1,19 @@
 import os
+import pwd
 import shutil
+import subprocess
 import sys
+import tempfile
 from multiprocessing import forkserver
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
 
 from runner.core.errors import SetupError
 from runner.workspace.sandbox import choose
-from tests.box import PATH, Box, missing
+from tests.box import PATH, Box, free_port, missing, needs, until
 from tests.listener import listen
 
 SLOW = {"box", "released", "team", "backend", "use_sandbox"}  # fixtures
@@ -97,6 +101,26 @@ def backend(request, use_sandbox):
 def server():
     with listen() as listening:
         yield listening
+
+
+@pytest.fixture
+def postgres():
+    """Its `port`, and the folder with its `programs`."""
+    programs = Path(needs("initdb", *Path("/usr/lib/postgresql").glob("*/bin"))).parent
+    user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None  # it will not run as root
+    port = free_port()
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        os.chown(folder, user or os.geteuid(), -1)
+        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        subprocess.run([programs / "initdb", "-NU", "tester", "-A", "trust", "data"], check=True, **options)
+        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        with subprocess.Popen(command, **options) as process:
+            try:
+                is_ready = [programs / "pg_isready", "-qh", "127.0.0.1", "-p", str(port)]
+                until(lambda: subprocess.run(is_ready).returncode == 0)
+                yield SimpleNamespace(port=port, programs=programs)
+            finally:
+                process.terminate()
 
 
 def pytest_addoption(parser):

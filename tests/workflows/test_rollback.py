@@ -56,7 +56,7 @@ def test_after_a_rollback_the_task_is_no_repeat_of_its_first_try(box):
 )
 def test_a_clean_up_by_its_condition_is_refused(box, condition):
     box.define("w", step("a"), step("b", **{"if": condition}), variables={"x": "1"})
-    said = box.ua("validate", code=2)
+    said = box.ua("validate", code=2).err
     assert "rollback:" in said
     assert "finally" in said
 

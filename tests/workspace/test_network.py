@@ -4,10 +4,6 @@ A test's server stands in as this machine's proxy, so that no name is ever looke
 """
 
 import base64
-import os
-import pwd
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -112,26 +108,6 @@ def test_a_server_that_one_job_starts_is_not_there_for_the_machine(box, bubblewr
     box.finish(loop)
 
 
-@pytest.fixture
-def postgres():
-    """Its port."""
-    programs = Path(needs("initdb", *Path("/usr/lib/postgresql").glob("*/bin"))).parent
-    user = pwd.getpwnam("nobody").pw_uid if os.geteuid() == 0 else None  # it will not run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        os.chown(folder, user or os.geteuid(), -1)
-        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        subprocess.run([programs / "initdb", "-NU", "tester", "-A", "trust", "data"], check=True, **options)
-        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        with subprocess.Popen(command, **options) as process:
-            try:
-                is_ready = [programs / "pg_isready", "-qh", "127.0.0.1", "-p", str(port)]
-                until(lambda: subprocess.run(is_ready).returncode == 0)
-                yield port
-            finally:
-                process.terminate()
-
-
 def test_a_listed_postgres_works_through_its_own_client(box, bubblewrap, postgres):
-    script = f"{needs('psql')} -h localhost -p {postgres} -U tester -Atc 'select 6 * 7' postgres"
-    assert run_as(box, "gate", script, sandbox={**box.opened, "network": [f"localhost:{postgres}"]}) == {"42"}
+    script = f"{needs('psql')} -h localhost -p {postgres.port} -U tester -Atc 'select 6 * 7' postgres"
+    assert run_as(box, "gate", script, sandbox={**box.opened, "network": [f"localhost:{postgres.port}"]}) == {"42"}
