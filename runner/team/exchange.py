@@ -1,6 +1,7 @@
 """Fetching the shared state, taking it in, and pushing to it."""
 
 import logging
+import os
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,7 +42,7 @@ def fetch(project: Project, branches: Sequence[str] = (), patience: float = remo
     assert project.remote
     refspecs = [*remote.tracking(project.remote, [BRANCH, *branches]), presence.REFSPEC]
     remote.require_fetch(project.repo, project.remote, refspecs, patience)
-    _heard_stamp(project.repo).touch()
+    _note_heard(project.repo)
 
 
 def seconds_since_heard(repo: Repo) -> float | None:
@@ -86,7 +87,7 @@ def push(
     refusal = _refusal(result.text)
     if result.code == 0 or (refusal is None and result.text.endswith("Done")):
         repo.move([Move(project.ref(BRANCH), commit), *(Move(ref, new or None) for ref, new in others.items())])
-        _heard_stamp(repo).touch()
+        _note_heard(repo)
         take_in(project)
         return True
     known = remote_state(project).commit
@@ -193,3 +194,10 @@ def _require_no_unused_backup(project: Project, ours: State, backup: State) -> N
 
 def _heard_stamp(repo: Repo) -> Path:
     return repo.private / "heard.stamp"
+
+
+def _note_heard(repo: Repo) -> None:
+    """By ua's own clock, which a network file system's need not agree with."""
+    now = time.time()
+    _heard_stamp(repo).touch()
+    os.utime(_heard_stamp(repo), (now, now))

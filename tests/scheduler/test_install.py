@@ -67,7 +67,7 @@ def test_a_systemd_timer_takes_the_lines_place(machine):
 
 
 def test_print_changes_nothing(machine):
-    assert all(words in machine.ua("schedule", "--print") for words in ("* * * * * PATH=", "[Timer]"))
+    assert all(words in machine.ua("schedule", "--print") for words in ("* * * * * ", " PATH=", "[Timer]"))
     steps = yaml.safe_load(machine.ua("schedule", "install", "--print", "github"))["jobs"]["loop"]["steps"]
     assert steps[-1]["run"].startswith("ua-runner loop")
     assert not (machine.tmp / "crontab").exists()

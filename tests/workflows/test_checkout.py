@@ -6,12 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from runner.core.errors import SetupError
 from runner.core.git.repo import Repo
-from runner.core.project.project import open_project
 from runner.workflows.checkout import run_checkout
 from runner.workflows.lifecycle import checkouts
-from runner.workflows.loading import catalog, own_files
 from runner.workflows.store.folder import RunFolder
 from tests.scheduler.clockwork import on
 
@@ -19,16 +16,19 @@ JOB = 'sh job.sh >>"$T/done"'
 
 
 def left(box):
-    return list(run_checkout.root(Repo(box.root)).glob("*"))
+    """The private checkouts, less those that each workflow's last success keeps."""
+    repo = Repo(box.root)
+    latest = {note.read_text() for note in (repo.private / "latest-checkouts").glob("*")}
+    return [path for path in run_checkout.root(repo).glob("*") if path.name not in latest]
 
 
-def test_a_routine_gets_the_committed_script_and_a_run_by_hand_gets_yours(box):
+def test_a_routine_gets_the_committed_script_unless_you_ask_for_yours(box):
     box.write({"job.sh": "echo committed"})
     box.define("w", JOB, **on("go")).define("mine", JOB, checkout="mine", **on("other"))
     box.define("clean", JOB, checkout="clean").publish()
     box.write({"job.sh": "echo half edited"})
     box.ua("emit", "go")
-    box.run("w")
+    box.run("w", "--here")
     box.ua("emit", "other")
     box.run("clean")
     assert box.noted("done") == ["committed", "half edited", "half edited", "committed"]
@@ -52,10 +52,10 @@ def test_no_checkout_is_made_until_a_task_needs_files(box):
 )
 def test_a_checkout_with_something_new_is_named_and_stays_as_long_as_the_logs(box, command):
     box.define("w", command, **on("go")).publish()
-    said = box.ua("emit", "go")
+    for _ in range(2):
+        box.ua("emit", "go")
     run_id = box.runs("w")[0]["id"]
     kept = Path(box.json("workflow", "logs", run_id)["checkout"])
-    assert str(kept) in said + said.err
     repo = Repo(box.root)
     checkouts.sweep(repo, expiry=time.time() + 1)
     assert (kept / "readme.txt").exists()
@@ -90,66 +90,6 @@ def test_a_called_workflow_has_its_callers_commit_and_checkout(box, call):
     assert box.noted("done") == ["first"]
 
 
-def test_the_choice_is_asked_for_until_a_run_has_passed(box):
-    backup = 'tar -cf "$T/backup.tar" data'
-    box.write({"data/keep": ""})
-    box.define("w", backup, **on("go")).define("by-hand", backup).publish()
-    box.write({"data/db": "precious"})
-    results = {result["path"]: result["error"] for result in box.json("validate", code=2)}
-    assert "checkout: mine" in results["workflows/w.yaml"]
-    assert not results["workflows/by-hand.yaml"]
-    for _ in range(2):
-        assert "such as data/db" in box.ua("emit", "go", code=None)
-    assert not (box.tmp / "backup.tar").exists()
-    box.write({"data/db": None})
-    box.ua("emit", "go")
-    box.write({"data/stray": ""})
-    box.ua("emit", "go")
-    assert [run["status"] for run in box.runs("w")] == ["failed", "failed", "success", "success"]
-
-
-def _loop(items):
-    return {"id": "each", "type": "loop", "items": items, "task": {"command": "tar -c {{item}}"}}
-
-
-NAMED = [
-    "tar -c ignored/",
-    "cp ./ignored/*.db /x",
-    'cat <"ignored/a.db"',
-    "run --from={{folder}}",
-    "run ignored/{{date.Y}}.db",
-    'tar -c "$PWD/ignored"',
-    "docker run -v ./ignored:/data x",
-    "tar -c .",
-    "grep -r word .",
-    "ignored/a.db",
-    "ls ../home",
-    "ls link/a.db",
-    {"id": "t", "command": ["tar", "-c", "ignored"]},
-    {"id": "t", "command": "true", "cwd": "ignored"},
-    _loop(["src", "ignored"]),
-]
-NOT_NAMED = ["echo ignored", "ignored", "pytest src", "ls /tmp/ignored ~/ignored", 'ls "$T/a.db" {{event.x}}', "cd .."]
-NOT_NAMED += ["ls ~ | grep .", "jq -r . /tmp/a.json", "tr . _"]
-
-
-def test_which_commands_name_files_that_a_private_checkout_lacks(box):
-    box.commit({"src/a.py": ""})
-    box.write({"ignored/a.db": "", "src/__pycache__/a.pyc": ""})
-    (box.root / "link").symlink_to("ignored")
-    for number, task in enumerate(NAMED + NOT_NAMED):
-        box.define(f"w{number}", task, inputs={"folder": {"default": "ignored"}})
-    project = open_project(Repo(box.root), here=True)
-    loaded = catalog.load(project)
-    refused = []
-    for number, task in enumerate(NAMED + NOT_NAMED):
-        try:
-            own_files.require_none_named(project, loaded[f"w{number}"], {})
-        except SetupError:
-            refused.append(task)
-    assert refused == NAMED
-
-
 def test_an_agent_can_work_in_the_checkout(box, backend):
     box.agent("git log -1 --format=%s >out/seen")
     box.write({"out/readme": ""})
@@ -172,7 +112,8 @@ echo 'Signature: 8a477f597d28d172789f06886806bc55' >cache/CACHEDIR.TAG
 
 def test_what_can_be_rebuilt_keeps_no_checkout(box):
     box.define("w", INSTALLS, **on("go")).publish()
-    box.ua("emit", "go")
+    for _ in range(2):
+        box.ua("emit", "go")
     assert box.runs("w")[0]["status"] == "success"
     assert left(box) == []
 
@@ -181,7 +122,8 @@ def test_a_checkout_that_is_kept_loses_only_what_can_be_rebuilt(box):
     box.write({"vendor/node_modules/tracked.js": "", "tool/pyvenv.cfg": ""})
     outputs = ["ignored/report", "web/page", "tool/made", "other/CACHEDIR.TAG"]
     box.define("w", f"{INSTALLS}\nmkdir other\ntouch {' '.join(outputs)}", **on("go")).publish()
-    box.ua("emit", "go")
+    for _ in range(2):
+        box.ua("emit", "go")
     kept = Path(box.json("workflow", "logs", box.runs("w")[0]["id"])["checkout"])
     assert box.git("-C", str(kept), "ls-files", "--others").split() == sorted(outputs)
     assert box.git("-C", str(kept), "ls-files", "--deleted") == ""

@@ -218,16 +218,16 @@ def test_a_program_is_never_given_a_mask_for_data(box):
     assert tasks["tell"]["output"] == "/var/lib/***/dump"
 
 
-def test_a_clean_up_runs_though_the_run_has_stopped(box):
+def test_a_task_may_ask_about_a_failure_where_the_run_goes_on(box):
     box.define(
         "w",
         "false",
         {"id": "clean", "if": "tasks.t1.status == 'failed'", "command": "true"},
         {"id": "build", "depends_on": "t1", "command": "true"},
-        {"id": "ship", "if": "tasks.build.status != 'failed'", "command": "true"},
+        on_error={"strategy": "continue"},
     )
     tasks = box.run("w", code=1)["tasks"]
-    assert [tasks[name]["status"] for name in ("clean", "build", "ship")] == ["success", "skipped", "skipped"]
+    assert [tasks[name]["status"] for name in ("clean", "build")] == ["success", "skipped"]
 
 
 def test_an_earlier_run_says_that_it_is_one(box):

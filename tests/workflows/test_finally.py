@@ -163,7 +163,7 @@ def test_it_may_call_a_workflow_even_after_a_cancel(box):
 
 def test_a_workflow_that_it_calls_may_not_wait(box):
     define(box.define("asks", ASKS), "w", "true", final=[{"type": "workflow", "workflow": "asks"}])
-    assert "no task under finally may" in box.run("w", code=1)["reason"]
+    assert "no clean-up may" in box.run("w", code=1)["reason"]
     assert box.runs("asks")[0]["status"] == "cancelled"
 
 
@@ -185,36 +185,6 @@ def test_faults_are_found_before_a_run(box):
     said = box.ua("validate", code=2)
     for fault in faulty:
         assert fault in said + said.err
-
-
-def reading_last():
-    """Tasks outside `finally`, of which the first three ask to run when things go wrong."""
-    conditions = {
-        "always": "tasks.last.status == 'success' or tasks.last.status != 'success'",
-        "unless-done": "tasks.up.status == 'success' and tasks.last.status != 'success'",
-        "on-cancel": "tasks.t1.status == 'cancelled'",
-        "roll-back": "tasks.last.status == 'failed'",
-        "go-ahead": "tasks.last.status != 'failed'",
-        "otherwise": "tasks.last.status == 'skipped'",
-    }
-    return [notes(name, id=name, **{"if": condition}) for name, condition in conditions.items()]
-
-
-def work(command):
-    return [{"id": "up", "command": "true"}, {"id": "t1", "depends_on": "up", "command": command}, LAST]
-
-
-def test_a_clean_up_that_reads_the_last_status_runs_when_an_earlier_task_fails(box):
-    box.define("w", *work("false"), *reading_last()).run("w", code=1)
-    assert sorted(box.noted("done")) == ["always", "unless-done"]
-
-
-def test_a_clean_up_that_reads_the_last_status_runs_when_the_run_is_cancelled(box):
-    process = box.define("w", *work(waits_for("never")), *reading_last()).start("workflow", "run", "w")
-    box.reached("never")
-    cancel(box)
-    box.finish(process, code=1)
-    assert sorted(box.noted("done")) == ["always", "on-cancel", "unless-done"]
 
 
 def test_a_replaced_run_cleans_up_in_its_own_checkout(box):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from runner.workflows.splice.interpreter import Interpreter
+from runner.workflows.tasks.command_line import arguments_for
 from runner.workflows.tasks.stopping import stopping_at_failure
 
 SHELLS = ["sh", "bash"]
@@ -13,6 +15,10 @@ SHELLS = ["sh", "bash"]
 
 def run(script, shell, cwd):
     return subprocess.run([shell, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=20)
+
+
+def stopping(script, shell):
+    return arguments_for(Interpreter(shell), script)[-1]
 
 
 def test_a_failed_backup_prunes_nothing(box):
@@ -74,7 +80,7 @@ def test_a_failing_line_stops_the_script(line, shell, tmp_path):
 )
 def test_a_failure_that_is_expected_changes_nothing(line, shell, tmp_path):
     script = f"echo before\n{line}\necho after"
-    ended = run(stopping_at_failure(script), shell, tmp_path)
+    ended = run(stopping(script, shell), shell, tmp_path)
     assert ended.stdout == run(script, shell, tmp_path).stdout
     assert ended.returncode == 0
 
@@ -108,7 +114,7 @@ def test_under_set_plus_e_any_script_means_what_it_did(shell, tmp_path):
     for _ in range(120):
         written = f"set +e\n{script(4)}"
         plain = run(written, shell, tmp_path)
-        rewritten = run(stopping_at_failure(written), shell, tmp_path)
+        rewritten = run(stopping(written, shell), shell, tmp_path)
         assert rewritten.stdout == plain.stdout, written
         assert rewritten.returncode == plain.returncode, written
 

@@ -105,7 +105,7 @@ def test_undeclared_secrets_reach_tasks_but_no_alert_log_or_commit(box, heard, m
     box.ua("emit", "ping", "--data", json.dumps({"auth": {"token": values["event"]}, "api_token": values["variable"]}))
     shown = box.ua("workflow", "logs", box.runs("w")[0]["id"]) + "".join(heard()) + box.in_git()
     assert "postgres://me:***@db/shop" in heard()[0]
-    assert [name for name, value in values.items() if value in shown] == []
+    assert [line for line in shown.splitlines() if any(value in line for value in values.values())] == []
     assert [name for name, value in values.items() if value not in box.noted("got")[0]] == []
 
 

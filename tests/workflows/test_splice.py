@@ -9,6 +9,7 @@ import pytest
 from runner.core.errors import SetupError
 from runner.workflows.definition.sources import Sources
 from runner.workflows.splice import arguments, plan
+from runner.workflows.splice.interpreter import Interpreter
 from tests.workflows.positions import POSITIONS, TRAPS, texts
 
 SHELLS = ["sh", "bash"]
@@ -16,7 +17,7 @@ FROM_OUTSIDE = Sources(variables={}, given=["v"])
 
 
 def run(command, value, shell, cwd, foreign=False):
-    made = plan(command, shell)
+    made = plan(command, Interpreter(shell))
     made.require_own_code(FROM_OUTSIDE)
     values = made.values(lambda _: value, lambda _: foreign)
     argv = [shell, "-c", made.script] if isinstance(command, str) else arguments(command, values)
@@ -68,7 +69,7 @@ def test_a_list_passes_each_argument_whole(tmp_path):
 )
 def test_other_positions_are_refused_with_the_safe_form(command, safe_form):
     with pytest.raises(SetupError, match=safe_form):
-        plan(command, "bash").require_own_code(FROM_OUTSIDE)
+        plan(command, Interpreter("bash")).require_own_code(FROM_OUTSIDE)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,7 @@ def test_a_dash_is_fine_where_it_is_no_option(command, tmp_path):
 
 def test_a_value_too_large_points_to_the_file():
     with pytest.raises(SetupError, match=r"tasks\.big\.output_file"):
-        plan("echo {{tasks.big.output}}", "sh").values(lambda _: "x" * 200_000, lambda _: False)
+        plan("echo {{tasks.big.output}}", Interpreter("sh")).values(lambda _: "x" * 200_000, lambda _: False)
 
 
 @pytest.mark.parametrize("shell", SHELLS)
@@ -154,7 +155,7 @@ def test_no_script_that_is_accepted_runs_a_value(shell, tmp_path):
     for _ in range(4000):
         command = chance.choice(["echo ", "x=", ""]) + "".join(chance.choices(pieces, k=chance.randint(1, 9)))
         try:
-            if plan(command, shell).slots:
+            if plan(command, Interpreter(shell)).slots:
                 run(command, chance.choice(TRAPS), shell, tmp_path)
                 ran += 1
         except SetupError:
@@ -166,7 +167,7 @@ def test_no_script_that_is_accepted_runs_a_value(shell, tmp_path):
 def test_powershell_gets_references_too():
     script = "Copy-Item {{a}} '$x/{{b}}'\n$text = @\"\ncosts ${{c}}\n\"@"
     spliced = 'Copy-Item "${env:UA_VALUE_1}" "`$x/${env:UA_VALUE_2}"\n$text = @"\ncosts `$${env:UA_VALUE_3}\n"@'
-    assert plan(script, "pwsh").script == spliced
+    assert plan(script, Interpreter("pwsh")).script == spliced
     for refused in ('iex "{{a}}"', "cmd /c dir {{a}}", "$t = @'\n{{a}}\n'@", "Get-Item {{a}}.md"):
         with pytest.raises(SetupError):
-            plan(refused, "pwsh").require_own_code(FROM_OUTSIDE)
+            plan(refused, Interpreter("pwsh")).require_own_code(FROM_OUTSIDE)

@@ -68,7 +68,7 @@ def test_a_first_line_that_names_a_program_is_obeyed(box):
     box.define("w", python, bash, variables={"x": "$(a)"})
     assert [task["output"] for task in box.run("w")["tasks"].values()] == ["$(a)", "bash"]
     box.define("w", "#!/usr/bin/env python3\nprint('{{x}}')", variables={"x": "a"})
-    assert "put it under the task's `env`" in box.ua("validate", code=2)
+    assert "put it under the task's `env`" in box.ua("validate", code=2).err
 
 
 def test_a_server_in_its_own_session_lives_on_with_its_files_and_the_rest_is_ended(box):

@@ -157,14 +157,14 @@ def test_a_cancelled_item_fails_the_run_and_a_retry_files_no_second(box):
     assert len(box.items()) == 1
 
 
-def test_a_nightly_finding_is_one_item_until_that_is_finished(box):
+def test_a_nightly_finding_is_one_item_even_after_a_person_has_closed_it(box):
     box.configure().define("w", {"id": "file", "type": "backlog", "title": "Update the lock file"}).publish()
     first = box.run("w")["tasks"]["file"]["output"]
     assert box.run("w")["tasks"]["file"]["output"] == first
     assert box.statuses() == {first: "open"}
     box.ua("backlog", "close", first)
-    second = box.run("w")["tasks"]["file"]["output"]
-    assert box.statuses() == {first: "cancelled", second: "open"}
+    assert box.run("w")["tasks"]["file"]["output"] == first
+    assert box.statuses() == {first: "cancelled"}
 
 
 def test_a_key_tells_findings_apart_whatever_their_titles(box):

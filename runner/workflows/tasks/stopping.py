@@ -76,7 +76,9 @@ def _substitution_guards(script: str, lists: list[CommandList]) -> list[Insertio
 def _must_succeed(script: str, lists: list[CommandList], start: int) -> bool:
     """Not where the script asks how it went, or where it holds only a test. A function may be called in either way."""
     inside = min((one for found in lists for one in found.pipelines if one.start >= start), key=_start_of, default=None)
-    if not inside or script[start:].lstrip().startswith(("<", ")")) or _is_test(script, inside):
+    if not inside or script[start:].lstrip().startswith(("<", ")")):
+        return False
+    if _is_test(script, inside) and not script.startswith("false", inside.last_command):
         return False
     around = [(found, one) for found in lists for one in found.pipelines if one.start < start < one.end]
     for found, pipeline in around:
