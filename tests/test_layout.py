@@ -23,5 +23,5 @@ def test_no_folders_import_each_other():
 
 
 def test_no_folder_has_more_files_than_a_newcomer_can_take_in():
-    files = Counter(path.parent.name for path in ROOT.glob("runner/**/[!_]*.py"))
-    assert [name for name, number in files.items() if number > 21] == ["cli"]
+    files = Counter(path.parent for path in ROOT.glob("runner/**/[!_]*.py"))
+    assert [folder.name for folder, number in files.items() if number > 21] == ["cli"]

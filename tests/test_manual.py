@@ -23,7 +23,7 @@ def test_a_pages_examples_work(box, name):
         box.program("make", "true")
         box.commit({"Makefile": "check:\n\ttrue\n"})
     else:
-        box.configure()
+        box.configure(agent='echo "$UA_PURPOSE" >>"$UA_ITEM_ID.txt"')
     box.write({text.split()[1]: text for text in blocks(name, "yaml")})
     output = shell(box, "\n".join(blocks(name, "sh")))
     assert box.ua("validate").err == ""

@@ -13,18 +13,17 @@ PROJECT = Path(__file__).parents[2]
 def test_the_demo_proves_repairs_catches_a_cheat_and_asks(tmp_path):
     output = Box(tmp_path).ua("demo", "shop")
     assert "scripted stand-in" in output
-    assert "4 lines proved" in output
+    assert "5 lines proved" in output
     assert "proved: its tests fail without it" in output
     assert "shorten: its change is held: old tests" in output
     assert "`ua answer tax TEXT`" in output
     demo = Box(tmp_path / "shop")
-    assert demo.results() == ["format done", "discount done", "shorten aborted", "tax aborted"]
-    assert demo.git("log", "--reverse", "--format=%(trailers:key=Ua-Attempts,valueonly)", "qa/stable").split() == [
-        "1",
-        "2",
-        "2",
-        "1",
-    ]
+    assert demo.results() == ["format done", "discount done", "shorten aborted", "tax aborted", "format done"]
+    attempts = demo.git(
+        "log", "--reverse", "--first-parent", "--format=%(trailers:key=Ua-Attempts,valueonly)", "qa/stable"
+    )
+    assert attempts.split() == ["1", "2", "2", "1", "1"]
+    assert "as_dollars" in demo.git("show", "main:cart.py")
     demo.ua("answer", "tax", "8%")
     assert "1 landed" in demo.ua("loop")
     assert "is not empty" in Box(tmp_path).ua("demo", "shop", code=2).err

@@ -55,7 +55,8 @@ def test_a_submodule_that_cannot_be_had_fails_the_run_unless_it_is_switched_off(
 
 def test_an_ignored_output_in_a_submodule_is_kept(box, library):
     box.define("w", "mkdir lib/ignored; touch lib/ignored/report", **on("go")).publish()
-    outcome(box)
+    for _ in range(2):
+        outcome(box)
     assert list(left(box)[0].glob("*/lib/ignored/report"))
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from runner.workflows.splice.interpreter import Interpreter
 from runner.workflows.tasks.command_line import arguments_for
-from runner.workflows.tasks.stopping import stopping_at_failure
 
 SHELLS = ["sh", "bash"]
 
@@ -53,7 +52,7 @@ def test_only_bash_fails_on_a_part_of_a_pipe(box):
     ],
 )
 def test_a_failing_line_stops_the_script(line, shell, tmp_path):
-    ended = run(stopping_at_failure(f"echo before\n{line}\necho after"), shell, tmp_path)
+    ended = run(stopping(f"echo before\n{line}\necho after", shell), shell, tmp_path)
     assert ended.stdout == "before\n"
     assert ended.returncode != 0
 
@@ -113,7 +112,7 @@ def test_under_set_plus_e_any_script_means_what_it_did(shell, tmp_path):
 
     for _ in range(120):
         written = f"set +e\n{script(4)}"
-        plain = run(written, shell, tmp_path)
+        plain = run(f"set -o pipefail; {written}" if shell == "bash" else written, shell, tmp_path)
         rewritten = run(stopping(written, shell), shell, tmp_path)
         assert rewritten.stdout == plain.stdout, written
         assert rewritten.returncode == plain.returncode, written
