@@ -66,7 +66,7 @@ def _set_apart(old: Items, ours: Items, theirs: Items) -> tuple[Items, Items]:
             renamed[key] = unused_id(key, {*ours, *theirs, *renamed.values()})
     if not renamed:
         return old, theirs
-    return _with_new_ids(old, renamed), _with_new_ids(theirs, renamed)
+    return with_new_ids(old, renamed), with_new_ids(theirs, renamed)
 
 
 def _earlier_renaming(key: str, title: str, ours: Items, theirs: Items) -> str | None:
@@ -77,7 +77,7 @@ def _earlier_renaming(key: str, title: str, ours: Items, theirs: Items) -> str |
     return None
 
 
-def _with_new_ids(items: Items, renamed: Mapping[str, str]) -> Items:
+def with_new_ids(items: Items, renamed: Mapping[str, str]) -> Items:
     result = {}
     for key, item in items.items():
         if renamed.keys() & item.depends_on:
