@@ -12,7 +12,7 @@ from runner.backlog import validation
 from runner.backlog.item import DONE, OPEN, Item, as_id
 from runner.backlog.layout import Layout, layout_of
 from runner.core.errors import SetupError
-from runner.core.formats.documents import STRICT_JSON, decode, encoding, load_json
+from runner.core.formats.documents import STRICT_JSON, decode, encoding, load_json, refuse_many_rows
 from runner.core.formats.text import slug, suggest
 
 PATH = ".ua/backlog.json"
@@ -115,6 +115,7 @@ def parse(data: bytes, name: str = PATH, known_valid: bool = False, earlier: Bac
     else:
         document = load_json(text, name)
         entries = _entries(document.value)
+        refuse_many_rows(len(entries) if isinstance(entries, list) else 0, name)
         root = ("items",) if isinstance(document.value, dict) else ()
         validation.check(document, entries, root, valid=earlier.items.values() if earlier else ())
     items = [Item(fields) for fields in entries]

@@ -15,6 +15,7 @@ MAX_YAML_BYTES = 2 * 2**20
 MAX_DEPTH = 64
 MAX_ROWS = 200_000
 MAX_OBJECTS = 10 * MAX_ROWS
+MAX_VALUES = 25 * MAX_ROWS
 
 T = TypeVar("T")
 Place = tuple[str | int, ...]  # the keys and indexes that lead to a value
@@ -109,6 +110,7 @@ def load_json(text: str, name: str, first_line: int = 1) -> Document:
     def line_at(offset: int) -> int:
         return text.count("\n", 0, offset) + first_line
 
+    _refuse_many_values(text, name)
     try:
         value = STRICT_JSON.decode(text)
     except json.JSONDecodeError as error:
@@ -121,6 +123,14 @@ def load_json(text: str, name: str, first_line: int = 1) -> Document:
     except (RecursionError, ValueError):
         raise SetupError(f"{name}: nested too deeply, or a number is too long", "simplify it") from None
     return Document(name, value, lambda place: line_at(offset_of(text, place)))
+
+
+def _refuse_many_values(text: str, name: str) -> None:
+    """Each takes some sixty bytes of memory, however short it is."""
+    if text.count("{") + text.count("[") > MAX_OBJECTS:
+        raise SetupError(f"{name} has more than the limit of {MAX_OBJECTS:,} objects and lists", "split it")
+    if text.count(",") > MAX_VALUES:
+        raise SetupError(f"{name} has more than the limit of {MAX_VALUES:,} values", "split it")
 
 
 def shallow(value: Any, name: str) -> Any:
@@ -145,8 +155,7 @@ def _next_level(values: list[Any]) -> list[Any]:
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each value and its line, from one JSON value or several: JSON Lines, or pages one after another."""
-    if text.count("{") + text.count("[") > MAX_OBJECTS:
-        raise SetupError(f"{name} has more than the limit of {MAX_OBJECTS:,} objects and lists", "split it")
+    _refuse_many_values(text, name)
     line = 1
     counted_up_to = 0
     start = skip_gap(text, 0)
