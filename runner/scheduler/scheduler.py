@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 from runner.core.errors import UaError, Unavailable
 from runner.core.formats.clock import span
-from runner.core.git import sharing
+from runner.core.git import remote, sharing
 from runner.core.git.repo import Repo
 from runner.core.git.state import State
 from runner.core.project import definition_files
@@ -81,7 +81,7 @@ class Scheduler:
             return
         fetching = ThreadPoolExecutor(1).submit(upkeep.fetch, self.definitions)
         try:
-            fetching.result(exchange.BRIEFLY)
+            fetching.result(remote.BRIEFLY)
         except TimeoutError:
             self.dispatcher.synchronizer.note_trouble(
                 Unavailable(f"{self.definitions.project.remote} is slow to answer")

@@ -14,6 +14,7 @@ from typing import TypeVar
 from runner.backlog.backlog import Backlog
 from runner.core.errors import SetupError, UaError
 from runner.core.git import securing, state_format
+from runner.core.git.remote import TIMEOUT
 from runner.core.git.repo import Move
 from runner.core.process.output import hidden
 from runner.core.project.config import RECORD
@@ -42,6 +43,7 @@ class Stable:
         self.ask_history = lru_cache(maxsize=16)(self.repo.git)
         self.fence = fence
         self.moving = threading.RLock()  # so that this process's threads do not overtake each other
+        self.is_out_of_reach = False  # as a person's command has found, which then waits for it no more
         self._warned: set[str] = set()
         self._local = LocalBranches(
             self.repo,
@@ -71,12 +73,12 @@ class Stable:
     def _secret_values(self) -> list[str]:
         return list(Secrets.of(self.project).all_values().values())
 
-    def fetch(self) -> None:
+    def fetch(self, patience: float = TIMEOUT) -> None:
         if not self.project.remote:
             return
         names = [self.branches.base, self.branches.stable, self.branches.probe, RECORD, state_format.BRANCH]
         with self.moving:
-            publish.fetch(self.repo, self.project.remote, names)
+            publish.fetch(self.repo, self.project.remote, names, patience)
 
     def base(self) -> str:
         base = self.repo.commit(self.project.base_ref)

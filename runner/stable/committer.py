@@ -11,7 +11,7 @@ from runner.backlog.item import Item
 from runner.core.errors import SetupError
 from runner.core.formats import clock, templates
 from runner.core.formats.text import one_line
-from runner.core.git.command import Git, GitError
+from runner.core.git.command import Git, GitError, failure
 from runner.iterations import log, subjects
 from runner.stable.branch import Stable
 from runner.stable.changes import CommittedChange
@@ -19,6 +19,8 @@ from runner.stable.trailers import BASE, REPLACES, REVISES, Data, Trailers, Word
 from runner.stable.vetting import vetted
 from runner.workspace.hooks import has_hook
 from runner.workspace.transcript import Transcript
+
+SIGNER_TIMEOUT = 30  # seconds; enough to touch a key
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,9 @@ class Committer:
                 )
 
     def check_signing(self) -> None:
-        if not self.signing:
-            return
-        without_hook = Committer(self.stable)
-        try:
-            empty_tree = self.stable.repo.objects.write(b"", "tree")
-            without_hook.commit(empty_tree, [], "signing test")
-        except GitError as error:
-            hint = "make the key usable with no prompt, or run `git config commit.gpgsign false`"
-            raise SetupError(f"commits cannot be signed: {error.message}", hint) from None
+        if self.signing:
+            without_hook = Committer(self.stable)
+            without_hook.commit(self.stable.repo.objects.write(b"", "tree"), [], "signing test")
 
     def subject(self, kind: str, item_id: str, action: str = "", title: str = "") -> str:
         return subject_from(self.stable.project.config.messages[kind], item_id, action, title)
@@ -69,7 +65,7 @@ class Committer:
         trailers = dict(trailers or {})
         if parents and parents[0] == self.stable.base():
             trailers.setdefault(BASE, parents[0])
-        return self.stable.repo.git("commit-tree", *options, tree, input=self._vetted(subject, trailers, body))
+        return self._commit_tree(self.stable.repo.git, [*options, tree], self._vetted(subject, trailers, body))
 
     def copy(self, change: CommittedChange, tree: str, parent: str) -> str:
         """With its author, date and message. Only a signature takes a process."""
@@ -79,7 +75,17 @@ class Committer:
             author = f"{change.author} <{change.email}> {change.date}"
             return repo.objects.write_commit(tree, [parent], author, self._identity, text)
         env = {"GIT_AUTHOR_NAME": change.author, "GIT_AUTHOR_EMAIL": change.email, "GIT_AUTHOR_DATE": change.date}
-        return Git(repo.root, env=env)("commit-tree", *self.signing, "-p", parent, tree, input=text)
+        return self._commit_tree(Git(repo.root, env=env), [*self.signing, "-p", parent, tree], text)
+
+    def _commit_tree(self, git: Git, arguments: list[str], text: str | bytes) -> str:
+        result = git.attempt("commit-tree", *arguments, input=text, timeout=SIGNER_TIMEOUT if self.signing else None)
+        if not result.code:
+            return result.text
+        error = failure("commit-tree", result.stderr)
+        if self.signing and isinstance(error, GitError):
+            hint = "make the key usable with no prompt, or run `git config commit.gpgsign false`"
+            raise SetupError(f"commits cannot be signed: {result.stderr}", hint)
+        raise error
 
     @cached_property
     def _identity(self) -> str:

@@ -14,8 +14,8 @@ class Refused(UaError):
         super().__init__(f"{remote} refused the push", hint, why)
 
 
-def fetch(repo: Repo, remote: str, branches: Sequence[str]) -> None:
-    transfer.require_fetch(repo, remote, transfer.tracking(remote, branches))
+def fetch(repo: Repo, remote: str, branches: Sequence[str], patience: float = transfer.TIMEOUT) -> None:
+    transfer.require_fetch(repo, remote, transfer.tracking(remote, branches), patience)
 
 
 def push(repo: Repo, remote: str, commit: str, branches: Sequence[str], dry_run: bool = False) -> str | None:

@@ -11,7 +11,6 @@ from runner.core.git.state import State, transact
 from runner.core.git.state_format import BRANCH
 from runner.core.project.project import Project
 from runner.team import exchange
-from runner.team.exchange import BRIEFLY
 from runner.workflows.store import runs
 from runner.workflows.store.causes import enclosing_run
 
@@ -26,7 +25,7 @@ def read(project: Project, branches: Sequence[str] = ()) -> None:
         return
     state = State(project.repo)
     is_private = not sharing.of(state) and not exchange.has_no_work(state)
-    if not is_private and _catch_up(project, branches, BRIEFLY):
+    if not is_private and _catch_up(project, branches, remote.BRIEFLY):
         log.warning(staleness(project))
     exchange.take_in(project)
 
@@ -59,7 +58,7 @@ def decide_here_if_ticking(project: Project, message: str, change: Callable[[Sta
     """For a pause, and for starting work. The clone that ticks needs no remote for these, since it alone acts on them."""
     if _stays_here(project):
         return transact(project.repo, message, change)
-    trouble = _catch_up(project, patience=BRIEFLY)
+    trouble = _catch_up(project, patience=remote.BRIEFLY)
     if not sharing.ticks_here(State(project.repo)):
         if trouble:
             raise _not_done(project, trouble)
@@ -68,7 +67,7 @@ def decide_here_if_ticking(project: Project, message: str, change: Callable[[Sta
     try:
         if trouble:
             raise trouble
-        exchange.publish(project, patience=BRIEFLY)
+        exchange.publish(project, patience=remote.BRIEFLY)
     except UaError as error:
         log.warning(f"{error.message}; this counts here, and reaches the team with a later tick")
     return value
@@ -78,7 +77,7 @@ def _catch_up(project: Project, branches: Sequence[str] = (), patience: float = 
     """Returns why the remote could not be asked, if that matters: a state that is not shared can do without."""
     trouble = None
     if not exchange.is_shared(project):
-        patience = BRIEFLY
+        patience = remote.BRIEFLY
     try:
         exchange.fetch(project, branches, patience)
     except Unavailable as error:

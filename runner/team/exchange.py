@@ -20,7 +20,6 @@ from runner.loop.records import journal
 from runner.team import presence
 
 log = logging.getLogger(__name__)
-BRIEFLY = 15  # seconds to wait for a remote that one can do without
 MOST_PUSHES = 20
 # A state that has only these has no runs, cases or switches, so nobody need choose between it and the team's.
 _BOOKKEEPING = {FORMAT_FILE, notify.SENT, "loop"}

@@ -55,7 +55,7 @@ class Synchronizer:
         if not run.clone or not self._project.remote or self._remote_knows(run):
             return True
         if not self._trouble:
-            self._publish(is_at_work=True, patience=exchange.BRIEFLY)
+            self._publish(is_at_work=True, patience=remote.BRIEFLY)
         state = State(repo)
         if not sharing.is_this(repo, runs.get(state, run.id).clone):
             return False

@@ -10,6 +10,7 @@ from runner.core.git.repo import Repo
 from runner.core.process.pulse import PULSE
 
 TIMEOUT = 300
+BRIEFLY = 15  # seconds to wait for a remote that one can do without
 ALL_TAGS = "refs/tags/"
 FETCHED_TAGS = "refs/ua/tags/"  # the remote's, apart from the user's own
 _FETCH_TRIES = 10

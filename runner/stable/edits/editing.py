@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from runner.backlog.backlog import PATH, Backlog
 from runner.core.errors import SetupError, UaError, Unavailable
+from runner.core.git import remote
 from runner.core.git.state import LocalState
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
@@ -20,11 +21,15 @@ BacklogChange = Callable[[Backlog], Backlog]
 
 def reach(stable: Stable) -> bool:
     """Fetch. If the remote is down, say so, and go on with what was last seen of it."""
-    try:
+    if not stable.repo.commit(stable.project.base_ref):
         stable.fetch()
+        return True
+    if stable.is_out_of_reach:
+        return False
+    try:
+        stable.fetch(remote.BRIEFLY)
     except Unavailable as error:
-        if not stable.repo.commit(stable.project.base_ref):
-            raise
+        stable.is_out_of_reach = True
         log.warning(f"{error.message}; going by the last fetch")
         return False
     return True
