@@ -18,6 +18,7 @@ from runner.core.git.ref_files import RefFiles
 from runner.core.git.ref_locks import outwait_lock
 
 OWNER_FILE = "ua-repository"  # in the git folder of a run's checkout; it names the user's checkout
+_LEAST_TO_PACK = 4096  # KiB
 _MOVE_RETRIES = 50  # each after waiting for a lock; one move may meet a stale lock on each of its refs
 
 
@@ -218,8 +219,12 @@ class Repo:
         return result.text.splitlines()
 
     def pack(self) -> None:
-        """Plumbing never starts this by itself. Without cruft packs, ua's scratch objects would stay loose."""
-        self.git.attempt("-c", "gc.cruftPacks=true", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+        """Plumbing never starts this by itself. Git would go by the number of loose objects, and ua's are large."""
+        counted = dict(line.split(": ", 1) for line in (self.git.ask("count-objects", "-v") or "").splitlines())
+        is_mostly_loose = int(counted.get("size", 0)) > max(int(counted.get("size-pack", 0)), _LEAST_TO_PACK)
+        when = [] if is_mostly_loose and self.settings.get("gc.auto") != "0" else ["--auto"]
+        # Without cruft packs, ua's scratch objects would stay loose.
+        self.git.attempt("-c", "gc.cruftPacks=true", "-c", "gc.autoDetach=false", "gc", *when, "--quiet")
 
     def move(self, moves: Iterable[Move]) -> bool:
         """Move all the refs or none. False means that one did not have its expected value."""
