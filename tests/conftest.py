@@ -1,6 +1,5 @@
 import os
 import pwd
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -36,7 +35,7 @@ def persons_folder(tmp_path_factory, request):
     failures_before = request.session.testsfailed
     yield folder
     if request.session.testsfailed == failures_before:  # deleting is cheapest before the files have reached the disk
-        shutil.rmtree(folder, ignore_errors=True)
+        subprocess.run(["rm", "-rf", folder], stderr=subprocess.DEVNULL)
 
 
 @pytest.fixture(autouse=True)

@@ -14,14 +14,18 @@ from runner.core.errors import SetupError
 from runner.core.failure import FailedAt, Failure
 from runner.core.git.command import GitError
 from runner.core.project import disk
-from runner.core.project.config import Agent, Config, Opening
+from runner.core.project.config import Agent, Opening
 from runner.core.project.project import Project
-from runner.workspace import steps
+from runner.workspace import snapshot, steps
 from runner.workspace.checkout import Checkout, claim
-from runner.workspace.git_folder import Head
+from runner.workspace.git_folder import as_in_a_clone
 from runner.workspace.hooks import has_hook, run_hooks
 from runner.workspace.setup import Prepared, copy_ignored_notes, prepare
 from runner.workspace.transcript import Step, Transcript
+
+_HOOK_RUNS = 3
+_MOST_NAMED = 20
+_LEFT_OUT = "That has been left out, and the rest of your work is in the files."
 
 
 class Purpose(StrEnum):
@@ -79,13 +83,10 @@ def execute(job: AgentJob, project: Project, workspace: Checkout, transcript: Tr
         shortage = disk.shortage(project.repo)
     if shortage:  # its work may be cut short, whatever it says
         return JobResult(reply, job.start, step.exit.seconds, disk_shortage=shortage)
-    tree = _collect(workspace, agent, prepared)
-    if isinstance(tree, Failure):
-        return JobResult(reply, job.start, step.exit.seconds, tree)
-    failure = _failure_of_call(reply, step)
+    tree, failure = _collect(job, workspace, agent, prepared)
+    failure = failure or _failure_of_call(reply, step)
     if not failure and tree != project.repo.objects.tree(job.base) and has_hook(project.repo, "pre-commit"):
-        failure = _run_pre_commit(job, project, workspace, transcript)
-        tree = workspace.snapshot(leave_out=prepared.unignored)
+        tree, failure = _run_pre_commit(replace(job, start=tree), project, workspace, transcript, prepared)
     return JobResult(reply, tree, step.exit.seconds, failure)
 
 
@@ -94,7 +95,7 @@ def _read_and_answer(job: AgentJob, agent: Agent, project: Project, transcript: 
     with claim(project.repo, "read") as checkout:
         checkout.lay_out_fresh(job.start)
         copy_ignored_notes(checkout, job.start)
-        _show_base(job, project.config, checkout)
+        _show_base(job, project, checkout)
         with steps.job(project, checkout, transcript, needs_of(agent)) as job_steps:
             reply, step = _call(job, agent, job_steps, checks=[])
     return JobResult(reply, job.start, step.exit.seconds, _failure_of_call(reply, step))
@@ -110,7 +111,7 @@ def _review(job: AgentJob, agent: Agent, project: Project, transcript: Transcrip
         prepared = prepare(job_steps, commit)  # should that fail, the change can still be read
         checkout.lay_out_fresh(job.start, prepared.keep)
         copy_ignored_notes(checkout, job.start)
-        _show_base(job, project.config, checkout)
+        _show_base(job, project, checkout)
         reply, step = _call(job, agent, job_steps, checks=[project.config.gate])
     return JobResult(reply, job.start, step.exit.seconds, _failure_of_call(reply, step))
 
@@ -130,16 +131,22 @@ def _is_read_only(purpose: Purpose, agent: Agent) -> bool:
     return purpose.only_reads
 
 
-def _collect(workspace: Checkout, agent: Agent, prepared: Prepared) -> str | Failure:
-    """The tree of what the agent left."""
+def _collect(job: AgentJob, workspace: Checkout, agent: Agent | None, prepared: Prepared) -> tuple[str, Failure | None]:
+    """The tree of what was left in the workspace."""
     if not workspace.intact:
-        return Failure(FailedAt.AGENT, "its workspace was deleted")
+        return job.start, Failure(FailedAt.AGENT, "its workspace was deleted")
     try:
-        if agent.preset and PRESETS[agent.preset].litter:
+        if agent and agent.preset and PRESETS[agent.preset].litter:
             workspace.git("clean", "-fdq", "--", *PRESETS[agent.preset].litter)
-        return workspace.snapshot(leave_out=prepared.unignored)
+        taken = snapshot.take(workspace, leave_out=prepared.unignored)
     except GitError as error:
-        return Failure(FailedAt.AGENT, "it left files that git cannot add", error.message)
+        return job.start, Failure(FailedAt.AGENT, "it left files that git cannot add", error.message)
+    if not taken.left_out:
+        return taken.tree, None
+    found = "\n".join(taken.left_out[:_MOST_NAMED])
+    return taken.tree, Failure(
+        FailedAt.AGENT, "it left what is too large, too deep or unreadable", f"{found}\n{_LEFT_OUT}"
+    )
 
 
 def _failure_of_call(reply: Reply, step: Step) -> Failure | None:
@@ -150,13 +157,19 @@ def _failure_of_call(reply: Reply, step: Step) -> Failure | None:
     return step.as_failure(FailedAt.AGENT)
 
 
-def _run_pre_commit(job: AgentJob, project: Project, workspace: Checkout, transcript: Transcript) -> Failure | None:
-    _show_base(job, project.config, workspace)
-    with steps.job(project, workspace, transcript) as hook_steps:
-        refusal = run_hooks(hook_steps, "pre-commit")
-    if not refusal:
-        return None
-    return refusal.as_failure(FailedAt.PRE_COMMIT)
+def _run_pre_commit(
+    job: AgentJob, project: Project, workspace: Checkout, transcript: Transcript, prepared: Prepared
+) -> tuple[str, Failure | None]:
+    """A hook that fixes files and exits 1 gets another run on its own fixes, as a person would give it."""
+    for _ in range(_HOOK_RUNS):
+        _show_base(job, project, workspace)
+        with steps.job(project, workspace, transcript) as hook_steps:
+            refusal = run_hooks(hook_steps, "pre-commit")
+        tree, failure = _collect(job, workspace, None, prepared)
+        if not refusal or failure or tree == job.start:
+            break
+        job = replace(job, start=tree)
+    return tree, refusal.as_failure(FailedAt.PRE_COMMIT) if refusal else failure
 
 
 @contextmanager
@@ -169,7 +182,7 @@ def _set_up(
         with steps.job(project, workspace, transcript, needs_of(agent)) as job_steps:
             prepared = prepare(job_steps, job.base)
             if not prepared.failure:
-                yield job_steps, _lay_out(job, config, workspace, prepared)
+                yield job_steps, _lay_out(job, project, workspace, prepared)
                 return
         workspace.empty_caches()
     assert prepared.failure
@@ -180,12 +193,13 @@ def _set_up(
     )
 
 
-def _lay_out(job: AgentJob, config: Config, workspace: Checkout, prepared: Prepared) -> Prepared:
+def _lay_out(job: AgentJob, project: Project, workspace: Checkout, prepared: Prepared) -> Prepared:
     if job.start != workspace.repo.objects.tree(job.base):
         workspace.lay_out(job.start, prepared.keep)
-    _show_base(job, config, workspace)
+    _show_base(job, project, workspace)
     return replace(prepared, unignored=[*prepared.unignored, *copy_ignored_notes(workspace, job.start)])
 
 
-def _show_base(job: AgentJob, config: Config, workspace: Checkout) -> None:
-    workspace.show(Head(job.base, config.branches.probe, {config.branches.stable: job.base}))
+def _show_base(job: AgentJob, project: Project, workspace: Checkout) -> None:
+    branches = project.config.branches
+    workspace.show(as_in_a_clone(project, job.base, branches.probe, {branches.stable: job.base}))

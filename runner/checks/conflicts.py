@@ -6,7 +6,7 @@ from runner.checks.inputs import ChangeInput
 from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import listing, one_line
 
-_MARKER = re.compile(rb"^(<{7,}|>{7,}) [0-9a-f]{40}", re.MULTILINE)  # the sides are labelled by their commits
+_MARKER = re.compile(rb"^(<{7,}|>{7,}|\|{7,}) [0-9a-f]{7,}", re.MULTILINE)  # the sides are labelled by their commits
 
 
 def check(change: ChangeInput) -> Failure | None:

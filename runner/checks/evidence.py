@@ -71,6 +71,7 @@ class Verdict:
 class Evidence:
     tests_changed: str = ""  # as the agent declared
     notes: tuple[str, ...] = ()  # the agent's doubts and choices
+    lacks_report: bool = False
     old_tests: OldTests = OldTests.UNTOUCHED
     proof: Proof | None = None
     mutants: Tally = field(default_factory=Tally)
@@ -92,6 +93,7 @@ class Evidence:
             "Old-Tests": None if self.old_tests == OldTests.UNTOUCHED else self.old_tests,
             "Tests-Changed": Words([self.tests_changed]),
             "Note": Words(self.notes),
+            "Report": "none" if self.lacks_report else None,
             "Review": self.verdict.ruling if self.verdict else None,
             "Finding": Words(self.verdict.findings if self.verdict else ()),
             "Tests-Before": _as_count(self.tests_before),
@@ -115,6 +117,7 @@ def evidence_of(message: str) -> Evidence:
         tests_before=_counted(trailers.get("Tests-Before", "")),
         tests_after=_counted(trailers.get("Tests-After", "")),
         is_flaky="Flaky" in trailers,
+        lacks_report="Report" in trailers,
         verdict=Verdict(ruling, words_in(message, "Finding")) if ruling else None,
         held_for=tuple(filter(None, trailers.get("Held-For", "").split(", "))),
         accepted_by=trailers.get("Accepted-By", ""),

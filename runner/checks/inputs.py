@@ -60,6 +60,7 @@ class ChangeInput:
     config: Config
     known_secrets: Mapping[str, str]  # each value, and the words that name it
     conflicts: Sequence[str] = ()  # the files in which the agent was to resolve one
+    lacks_report: bool = False
 
 
 @dataclass

@@ -37,12 +37,12 @@ def command(watch: bool, as_json: bool) -> None:
     repo = options.repo()
     fetched_at = float("-inf")
     while True:
-        project = open_project(repo, options.wants_here())
+        project = open_project(repo, options.wants_here(), or_last_good=True)
         if time.monotonic() - fetched_at > FETCH_EVERY:
             fetched_at = time.monotonic()
             branches = project.config.branches
             commands.read(project, [branches.base, branches.stable, RECORD])
-            project = open_project(repo, options.wants_here())
+            project = open_project(repo, options.wants_here(), or_last_good=True)
         stable = Stable(project)
         found = status(loader.load(project), stable)
         _note_shown(stable, found)

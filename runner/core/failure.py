@@ -9,6 +9,8 @@ class FailedAt(StrEnum):
 
     AGENT = "agent"
     NO_AGENT = "agent unavailable"  # which says nothing about the change
+    REPORT = "report"
+    ROUND = "its round"  # which broke off
     PROPOSAL = "proposal"
     PRE_COMMIT = "pre-commit"
     SECRETS = "secrets"
@@ -33,6 +35,11 @@ class FailedAt(StrEnum):
     @property
     def is_about_tests(self) -> bool:
         return self in (FailedAt.OLD_TESTS, FailedAt.TEST_COUNT)
+
+    @property
+    def only_flags(self) -> bool:
+        """Such a change gets the repair, if that is unused, and lands in any case."""
+        return self in (FailedAt.WEAK_TESTS, FailedAt.REPORT)
 
     @property
     def may_be_overruled(self) -> bool:

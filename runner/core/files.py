@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).parent.parent
 _CANNOT_SYNC = (errno.EINVAL, errno.ENOTSUP, errno.EROFS)  # as some network and shared folders answer
 _WORTH_THREADS = 20  # files
 _SYNCS_AT_ONCE = 16
+_DEEP = 300  # characters; macOS allows a path 1,024 bytes
 
 
 def shipped(folder: str) -> Path:
@@ -141,16 +142,33 @@ def read(path: Path) -> bytes | None:
 
 
 def remove(path: Path | str) -> None:
-    """Delete a file or a folder, even one that a job made read-only. No link is followed."""
-    with suppress(FileNotFoundError):
-        if not stat.S_ISDIR(os.lstat(path).st_mode):
-            os.unlink(path)  # noqa: PTH108
-            return
-        os.chmod(path, stat.S_IRWXU)  # noqa: PTH101
-        with os.scandir(path) as entries:
-            for entry in entries:
-                remove(entry.path)
-        os.rmdir(path)  # noqa: PTH106
+    """Delete a file or a folder, however deep it is, and even if a job made it read-only. No link is followed."""
+    top = Path(path)
+    if top.is_symlink() or not top.is_dir():
+        top.unlink(missing_ok=True)
+        return
+    top.chmod(stat.S_IRWXU)
+    folders = [top]
+    for folder in folders:
+        with suppress(FileNotFoundError):
+            folders += _unlink_files(folder, top)
+    for folder in reversed(folders):
+        with suppress(FileNotFoundError):
+            folder.rmdir()
+
+
+def _unlink_files(folder: Path, top: Path) -> list[Path]:
+    """Returns the folders in it. One whose path would grow too long for the system is moved up to `top`."""
+    inner = []
+    for entry in list(os.scandir(folder)):
+        path = Path(entry.path)
+        if not entry.is_dir(follow_symlinks=False):
+            path.unlink(missing_ok=True)
+            continue
+        path.chmod(stat.S_IRWXU)
+        is_deep = len(entry.path) - len(str(top)) > _DEEP
+        inner.append(path.rename(top / os.urandom(8).hex()) if is_deep else path)
+    return inner
 
 
 def expand_home(text: str) -> Path:

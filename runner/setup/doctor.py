@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from runner.backlog.item import Item
 from runner.core.errors import SetupError, UaError
 from runner.core.formats.clock import ago
 from runner.core.formats.text import count
@@ -16,7 +15,7 @@ from runner.core.project.notify import sender
 from runner.core.project.project import Project, open_project, short
 from runner.core.project.secrets import Secrets
 from runner.loop.records import journal
-from runner.loop.round import prompt
+from runner.loop.round import prompt, subjects
 from runner.loop.round.context import LoopContext
 from runner.loop.wake import preflight
 from runner.scheduler import upkeep
@@ -177,7 +176,7 @@ class _Doctor:
         if folder and not (self.repo.root / folder).expanduser().exists() and folder.startswith(".husky"):
             raise DoctorWarning(f"{folder} is missing, so no hook runs", "run `npx husky` in your checkout")
         with LoopContext(self.stable) as context:
-            preflight.try_subjects(context, Item({"id": "example", "title": "add an example"}), all_kinds=True)
+            subjects.try_all(context, edits.live(self.stable).ready())
         found = [name for name in ("pre-commit", "commit-msg", "pre-push") if has_hook(self.repo, name)]
         return f"{', '.join(found)} will run" if found else "none"
 

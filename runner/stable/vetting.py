@@ -12,7 +12,7 @@ from runner.iterations import subjects
 from runner.stable.branch import Stable
 from runner.workspace import steps
 from runner.workspace.checkout import claim, claim_number
-from runner.workspace.git_folder import Head
+from runner.workspace.git_folder import as_in_a_clone
 from runner.workspace.hooks import run_hooks
 from runner.workspace.setup import prepare
 from runner.workspace.transcript import Transcript
@@ -37,7 +37,7 @@ def hook_job(project: Project, commit: str, transcript: Transcript) -> Iterator[
         steps.job(project, checkout, transcript.of_worker(number)) as job_steps,
     ):
         prepare(job_steps, commit, needs_servers=False)
-        checkout.show(Head(commit))
+        checkout.show(as_in_a_clone(project, commit))
         yield job_steps
 
 

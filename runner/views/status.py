@@ -14,7 +14,7 @@ from runner.core.formats.text import count, listing, one_line
 from runner.core.git import sharing
 from runner.core.git.state import State
 from runner.core.project.project import Project
-from runner.loop.records import journal, lockfile, pace
+from runner.loop.records import journal, kills, lockfile, pace
 from runner.loop.records.pace import Pace
 from runner.pipelines import cases
 from runner.pipelines.automation import HELD
@@ -114,7 +114,7 @@ def _last_wake(wake: journal.WakeRecord | None) -> str:
     if not wake:
         return "it has never run on this machine"
     if wake.ended_at is None:
-        return f"its last wake, {clock.ago(wake.started_at)}, was cut short; the next one recovers"
+        return f"its last wake, {clock.ago(wake.started_at)}, was cut short"
     return f"its last wake ended {clock.ago(wake.ended_at)}: {wake.reason}"
 
 
@@ -136,8 +136,14 @@ def _runs(project: Project, state: State) -> Runs:
 
 def _loop_needs(project: Project, backlog: BacklogSummary) -> Iterator[Need]:
     wake = journal.last(project.repo)
-    if _loop(project).state == "stuck":
+    state = _loop(project).state
+    if state == "stuck":
         yield Need("the loop is stuck", "ua loop")
+    elif state != "alive" and wake and wake.ended_at is None:
+        under_way = listing(sorted(kills.by_item(project.repo)))
+        yield Need(f"the last wake was killed{f', at work on {under_way}' if under_way else ''}", "ua loop", "/rounds")
+    if project.fault:
+        yield Need(f"the configuration has a fault: {project.fault.splitlines()[0]}", "ua validate")
     if backlog.error:
         yield Need(backlog.error, "ua backlog edit")
     if wake and wake.exit_code not in (None, 0, Interrupted.exit_code):

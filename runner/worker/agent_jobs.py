@@ -24,6 +24,7 @@ from runner.loop.records.job_refs import drop_ended_jobs, new_job_ref
 from runner.worker import job_names
 from runner.worker.job_names import JobName
 from runner.worker.relay import Relay, relay_for
+from runner.workspace import snapshot
 from runner.workspace.checkout import Checkout, claim
 from runner.workspace.transcript import Transcript
 
@@ -128,7 +129,7 @@ def _without_secrets(result: JobResult, job: AgentJob, project: Project, workspa
     failure = secrets.objection(found)
     if not failure:
         return result
-    tree = workspace.restored([leak.path for leak in found], job.start)
+    tree = snapshot.restored(workspace, [leak.path for leak in found], job.start)
     output = "Your edits to the files that held it were undone. Make them again, without it."
     return replace(result, tree=tree, failure=Failure(FailedAt.SECRETS, failure.cause, output))
 

@@ -9,14 +9,13 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from runner.core import files, locks
-from runner.core.errors import Damaged, SetupError
+from runner.core.errors import SetupError
 from runner.core.files import remove
-from runner.core.git import securing
 from runner.core.git.command import Git
 from runner.core.git.repo import Repo
 from runner.core.process import marks
@@ -48,7 +47,6 @@ _PLAIN_SETTINGS = (
     "index.sparse=false",
     "submodule.recurse=false",
 )
-_BYTECODE = ":(exclude,glob)**/__pycache__/**"  # running the gate makes it, and not every project ignores it
 _GITLINK = 0o160000
 
 
@@ -59,15 +57,15 @@ class Checkout:
         self.repo = repo
         self.path = path
         self.borrowed = set(repo.object_folders)  # what its `.git` reads, and its submodules' too
-        self._index = index
-        self._laid_out = ""
+        self.index = index
+        self.laid_out = ""
         self._git_folder = GitFolder(repo, path / ".git")
         path.mkdir(parents=True, exist_ok=True)
-        self.git = self._git_with(index)
+        self.git = self.git_with(index)
 
     @property
     def name(self) -> str:
-        return self._index.stem
+        return self.index.stem
 
     @property
     def environments(self) -> Path:
@@ -86,7 +84,7 @@ class Checkout:
 
     def note(self, subject: str) -> Path:
         """A file for a fact about this checkout. No job can write it, and a wipe takes it along."""
-        return self._index.with_name(f"{self._index.name}-{subject}")
+        return self.index.with_name(f"{self.index.name}-{subject}")
 
     def lay_out(self, tree: str, keep: Iterable[str] = ()) -> None:
         """Make the files those of `tree`. Ignored files stay, unless they are an agent's settings; so does `keep`."""
@@ -110,13 +108,13 @@ class Checkout:
         self._lay_out_submodules(list(keep), fresh=True)
 
     def lay_out_in_empty_folder(self, tree: str) -> None:
-        self._laid_out = tree
+        self.laid_out = tree
         self.git("read-tree", "--reset", "-u", tree)
         self._lay_out_submodules([], fresh=False)
 
     def swap(self, paths: Sequence[str], tree: str, file_time: float) -> None:
         """Make these files those of `tree`, and leave all else that a job has made or edited."""
-        listed = _nul_separated(f":(literal){path}" for path in paths)
+        listed = nul_separated(f":(literal){path}" for path in paths)
         from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
         self.git("restore", f"--source={tree}", "--staged", "--worktree", *from_stdin, input=listed)
         for file in self.plain_files(paths):
@@ -142,7 +140,7 @@ class Checkout:
         self.environments.mkdir(exist_ok=True)
 
     def _reset(self, tree: str, keep: Iterable[str], *options: str) -> None:
-        self._laid_out = tree
+        self.laid_out = tree
         reset = ["read-tree", "--reset", "-u", tree]
         clean = ["clean", "-ffdq", *options, *(f"--exclude={pattern}" for pattern in keep)]
         if self.path.is_symlink() or any(self.git.attempt(*command).code for command in (reset, clean)):
@@ -151,55 +149,18 @@ class Checkout:
 
     @property
     def intact(self) -> bool:
-        return self.path.is_dir() and not self.path.is_symlink() and any(self.path.iterdir()) and self._index.exists()
+        return self.path.is_dir() and not self.path.is_symlink() and any(self.path.iterdir()) and self.index.exists()
 
     def wipe(self) -> None:
         remove(self.path)
         self.path.mkdir(parents=True)
         self.empty_caches()  # since the note that they are not to be trusted goes too
-        for leftover in self._index.parent.glob(f"{self._index.name}*"):
+        for leftover in self.index.parent.glob(f"{self.index.name}*"):
             leftover.unlink()
 
     def show(self, head: Head) -> None:
         """Write the `.git` that jobs see, with the laid-out files staged."""
-        self._git_folder.write(head, self._index)
-
-    def snapshot(self, leave_out: Iterable[str] = ()) -> str:
-        """The tree of the files as they are now, whether or not the job committed them."""
-        forced = self._force_added()
-        unwanted = [f":(literal){path}" for path in leave_out]
-
-        def write() -> str:
-            try:
-                return self._secured(self._add_all(forced, unwanted))
-            except Damaged:
-                self.git("read-tree", "--reset", self._laid_out)  # or git would not read the changed files again
-                raise
-
-        return securing.written_again_if_lost(self.repo, write)
-
-    def _secured(self, tree: str) -> str:
-        securing.secure_tree(self.repo, tree, known=self.repo.objects.tree(self._laid_out))
-        return tree
-
-    def _add_all(self, forced: list[str], unwanted: list[str]) -> str:
-        # `git add` would run `git status` in a nested repository, under whatever settings the job wrote there.
-        nested = list(self._gitlinks())
-        excluded = [f":(exclude,literal){path}" for path in nested]
-        self.git("add", "--all", "--no-warn-embedded-repo", "--", _BYTECODE, *excluded)
-        if nested:
-            self.git("update-index", "--remove", "-z", "--stdin", input=_nul_separated(nested))
-        if forced:
-            self.git("update-index", "--add", "--replace", "-z", "--stdin", input=_nul_separated(forced))
-        if unwanted:
-            self.git("rm", "--cached", "-rfq", "--ignore-unmatch", "--", *unwanted)
-        return self.git("write-tree")
-
-    def restored(self, paths: Iterable[str], tree: str) -> str:
-        """The last snapshot, with `paths` as they are in `tree`."""
-        listed = _nul_separated(f":(literal){path}" for path in paths)
-        self.git("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", tree, input=listed)
-        return self._secured(self.git("write-tree"))
+        self._git_folder.write(head, self.index)
 
     def untracked(self, *options: str) -> list[str]:
         return self.git.paths("ls-files", "--others", "--directory", "-z", *options)
@@ -210,29 +171,20 @@ class Checkout:
                 os.utime(path)
             self.git.attempt("checkout-index", "--force", "--index", "--quiet", "--", *map(str, paths))
 
-    def _git_with(self, index: Path) -> Git:
+    def git_with(self, index: Path) -> Git:
         env = {"GIT_DIR": str(self.repo.git_dir), "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(index)}
         settings = [*_PLAIN_SETTINGS, *(encryption.switched_off(self.repo) if self._sealed else ())]
         options = [word for setting in settings for word in ("-c", setting)]
         return Git(self.path, *options, env=env | marks.variable(marks.own_tag()))
 
-    def _force_added(self) -> list[str]:
-        """Ignored files that the job added on purpose, with `git add --force`. Only its index is read."""
-        index = self.path / ".git/index"
-        with suppress(OSError):
-            if index.is_file() and index.stat().st_mtime_ns != self._index.stat().st_mtime_ns:
-                paths = self._git_with(index).ask("ls-files", "--cached", "--ignored", "--exclude-standard", "-z") or ""
-                return [path for path in paths.split("\0") if (self.path / path).is_file()]
-        return []
-
-    def _gitlinks(self) -> dict[str, str]:
-        if _GITLINK.to_bytes(4) not in self._index.read_bytes():  # spares most repositories a process
+    def submodules(self) -> dict[str, str]:
+        if _GITLINK.to_bytes(4) not in self.index.read_bytes():  # spares most repositories a process
             return {}
         return gitlinks(self.git)
 
     def _lay_out_submodules(self, keep: list[str], fresh: bool) -> None:
         """Those that the user has checked out are laid out from the user's own copies."""
-        for path, commit in self._gitlinks().items():
+        for path, commit in self.submodules().items():
             if not (self.repo.root / path / ".git").exists():
                 remove(self.path / path)  # `git clean` does not look inside
                 (self.path / path).mkdir()
@@ -257,7 +209,7 @@ def gitlinks(git: Git) -> dict[str, str]:
     return {path: details.split()[1] for details, path in entries if details.startswith(f"{_GITLINK:o}")}
 
 
-def _nul_separated(paths: Iterable[str]) -> bytes:
+def nul_separated(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from runner.core import files
 from runner.core.git.repo import Repo
+from runner.core.project.project import Project
 from runner.workspace import encryption
 
 _INHERITED = ("user.name", "user.email", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks")
@@ -21,6 +22,24 @@ class Head:
     branch: str = ""  # with none, HEAD is detached
     other_branches: Mapping[str, str] = field(default_factory=dict)
     origin: str = ""  # the remote's address; nothing can be pushed to it
+    origins_branches: Mapping[str, str] = field(default_factory=dict)
+    origins_default: str = ""
+
+
+def as_in_a_clone(project: Project, commit: str, branch: str = "", others: Mapping[str, str] | None = None) -> Head:
+    """With the base branch, and `origin/…` for each branch of the remote, or with none of this repository."""
+    prefix = project.ref("")
+    cloned = {ref.removeprefix(prefix): oid for ref, oid in project.repo.refs(prefix).items()}
+    base = project.config.branches.base
+    cloned.pop("HEAD", None)
+    return Head(
+        commit,
+        branch,
+        other_branches={name: oid for name, oid in cloned.items() if name == base} | dict(others or {}),
+        origin=project.repo.settings.get(f"remote.{project.remote}.url", ""),
+        origins_branches=cloned,
+        origins_default=base if base in cloned else "",
+    )
 
 
 class GitFolder:
@@ -31,7 +50,11 @@ class GitFolder:
     def write(self, head: Head, index: Path) -> None:
         files.remove(self._path)
         branches = {f"refs/heads/{name}": commit for name, commit in head.other_branches.items()}
+        branches |= {f"refs/remotes/origin/{name}": commit for name, commit in head.origins_branches.items()}
         create(self._repo, self._path, head, branches | self._tags, self._config + _origin_entries(head.origin))
+        if head.origins_default:
+            default = f"ref: refs/remotes/origin/{head.origins_default}\n"
+            files.replace(self._path / "refs/remotes/origin/HEAD", default, durable=False)
         shutil.copy2(index, self._path / "index")
 
     @cached_property
@@ -80,7 +103,8 @@ def _origin_entries(url: str) -> str:
     if not url:
         return ""
     public = re.sub(r"^(https?://)[^/]*@", r"\1", url)
-    return config_entry("remote.origin.url", public) + config_entry("remote.origin.pushurl", os.devnull)
+    entries = {"url": public, "pushurl": os.devnull, "fetch": "+refs/heads/*:refs/remotes/origin/*"}
+    return "".join(config_entry(f"remote.origin.{key}", value) for key, value in entries.items())
 
 
 def config_entry(key: str, value: str) -> str:

@@ -13,7 +13,7 @@ from runner.core import files
 from runner.core.cache import CacheEntry
 from runner.workspace.access import Role
 from runner.workspace.checkout import Checkout
-from runner.workspace.git_folder import Head
+from runner.workspace.git_folder import as_in_a_clone
 from runner.workspace.steps import Steps
 from runner.workspace.transcript import Step
 
@@ -88,7 +88,7 @@ def _set_up(steps: Steps, commit: str) -> Step:
     checkout = steps.checkout
     checkout.lay_out_fresh(commit, steps.project.config.cache)
     checkout.clear_environments()
-    checkout.show(Head(commit))
+    checkout.show(as_in_a_clone(steps.project, commit))
     return steps.script("setup", Role.SETUP, steps.project.config.setup)
 
 

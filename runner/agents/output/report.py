@@ -55,6 +55,7 @@ class AgentReport:
     items: tuple[ProposedItem, ...] = ()
     shown_by: tuple[Claim, ...] = ()
     notes: tuple[str, ...] = ()  # its doubts, and the choices that it made
+    is_missing: bool = False  # its last call gave none, though its program always should
 
 
 def strict_object(**properties: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from runner.core.git.repo import Repo
 from runner.core.git.trees import SUBMODULE, Entry
 
 RAW = ("--raw", "-z", "--no-renames", "--no-abbrev", "--no-relative", "--ignore-submodules=none")
+LARGEST_CONTENT = 50 * 2**20  # of a file that ua reads whole
 _ABSENT = "000000"
 _CHUNK = 16 * 2**20
 _OVERLAP = 2**16  # so that nothing is missed where two chunks meet
@@ -83,8 +84,15 @@ class Diff:
         }
         return {at + 1: line.decode(errors="replace") for at, line in enumerate(new) if at not in kept}
 
+    def old_size(self, file: ChangedFile) -> int:
+        return self._size(file.old_mode, file.old_blob)
+
+    def _size(self, mode: str, blob: str) -> int:
+        return 0 if mode in (_ABSENT, SUBMODULE) else self.repo.objects.size(blob)
+
     def _content(self, mode: str, blob: str) -> bytes:
-        if mode in (_ABSENT, SUBMODULE):
+        """A change may delete or cut down a file that is too large to read, and cannot leave one."""
+        if not 0 < self._size(mode, blob) <= LARGEST_CONTENT:
             return b""
         return self.repo.objects.read(blob) or b""
 

@@ -46,6 +46,9 @@ class Objects:
         """None if there is no such ref or path. An object that is asked for by its id has to be there."""
         return self._reader.read(name)
 
+    def size(self, oid: str) -> int:
+        return self._reader.size(oid)
+
     def read_in(self, commit: str, path: str) -> bytes | None:
         """A file of the commit that has this id. It cannot change, so the latest few are remembered."""
         return self._reader.read_unchanging(f"{commit}:{path}")

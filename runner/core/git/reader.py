@@ -29,6 +29,7 @@ _REMEMBERED_FILES = 8  # which may be large
 class _Found(NamedTuple):
     oid: str
     kind: str
+    size: int
     data: bytes  # empty, unless the contents were asked for
 
 
@@ -50,6 +51,9 @@ class Reader:
     def read(self, name: str) -> bytes | None:
         found = self._find_promised(_CONTENTS, name)
         return found.data if found else None
+
+    def size(self, oid: str) -> int:
+        return self._require(_INFO, oid).size
 
     def folder(self, name: str) -> str | None:
         """The id of the tree that `name` is or has. None if it is absent, or a file."""
@@ -110,7 +114,7 @@ class Reader:
                 data = answer.take(int(size)) if request == _CONTENTS else b""
             except Damaged:
                 raise damage.unreadable(oid, name, answer.stderr) from None
-            return _Found(oid, kind, data)
+            return _Found(oid, kind, int(size), data)
 
     def _follow(self, name: str) -> str | None:
         """The id that `name` leads to, whether or not that object is there."""

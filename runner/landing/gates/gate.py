@@ -20,7 +20,7 @@ from runner.testsuite.results import Results
 from runner.testsuite.small_runs import Observed, SmallRuns
 from runner.workspace import steps
 from runner.workspace.checkout import Checkout
-from runner.workspace.git_folder import Head
+from runner.workspace.git_folder import as_in_a_clone
 from runner.workspace.transcript import Transcript
 
 
@@ -107,10 +107,8 @@ class Gate:
         self._start_using_caches()
         self._checkout.lay_out_fresh(commit, keep)
         self._checkout.clear_environments()
-        # With these branches, `ua lint-iterations` can be part of a gate.
-        branches = {stable.branches.base: stable.base(), RECORD: stable.tip()}
-        origin = stable.repo.settings.get(f"remote.{self._config.remote}.url", "")  # some linters read it
-        self._checkout.show(Head(commit, other_branches=branches, origin=origin))
+        record = {RECORD: stable.tip()}  # so that `ua lint-iterations` can be part of a gate
+        self._checkout.show(as_in_a_clone(stable.project, commit, others=record))
         with steps.job(stable.project, self._checkout, transcript.of_worker(self._number)) as job_steps:
             yield StackInput(job_steps, commit)
 

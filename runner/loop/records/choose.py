@@ -1,5 +1,7 @@
 """Which item is next."""
 
+from collections.abc import Iterable, Mapping, Set
+
 from runner.backlog import breaker
 from runner.backlog.backlog import Backlog
 from runner.backlog.comments import is_revising
@@ -22,6 +24,24 @@ def in_order(backlog: Backlog, log: Log) -> list[Item]:
     ready = backlog.ready()
     tripped = {item.id for item in ready if item.id in log.by_item and failures(item, log) >= breaker.TRIPS_AT}
     return sorted(ready, key=lambda item: (item.id in tripped, not is_revising(item)))
+
+
+def with_suspects_alone(ready: Iterable[Item], room: int, kills: Mapping[str, int], running: Set[str]) -> list[Item]:
+    """An item under which ua was killed again and again goes last, and takes no other round with it."""
+    if running & kills.keys():
+        return []
+    chosen: list[Item] = []
+    suspects = []
+    for item in ready:
+        if len(chosen) == room:
+            break
+        if item.id in kills:
+            suspects.append(item)
+        else:
+            chosen.append(item)
+    if chosen or running or not suspects:
+        return chosen
+    return [min(suspects, key=lambda item: kills[item.id])]
 
 
 def require_ready(backlog: Backlog, item_id: str) -> Item:

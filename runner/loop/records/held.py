@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 
 from runner.backlog.comments import starts_from
 from runner.backlog.item import Item
 from runner.backlog.waiting import HELD_COMMIT, needs_you
+from runner.core import files
 from runner.core.errors import UaError
 from runner.core.formats.text import one_line, slug
 from runner.core.git import remote
-from runner.core.git.repo import Move
+from runner.core.git.repo import Move, Repo
 from runner.core.git.scratch_refs import HELD
 from runner.core.git.state import digest
 from runner.loop.records.work import Work
@@ -35,10 +37,30 @@ def hold(stable: Stable, item: Item, work: Work, trailers: Trailers, may_push: b
     commit = repo.objects.scratch_commit(work.tree, work.base, message=text.rstrip())
     ref = _ref(item.id)
     repo.move([Move(ref, commit)])
-    name = stable.project.remote
-    if name and may_push and remote.push(repo, name, [f"+{commit}:{ref}"]).code:
-        log.warning(f"{ref} could not be pushed to {name}, so only this machine can accept it")
+    _due(repo, ref).unlink(missing_ok=True)
+    if stable.project.remote and may_push:
+        files.replace(_due(repo, ref), b"")
+        _push(repo, stable.project.remote, ref)
     return commit
+
+
+def push_late(stable: Stable) -> None:
+    """Those whose push has failed before."""
+    for ref in stable.repo.refs(HELD):
+        if stable.project.remote and _due(stable.repo, ref).exists():
+            _push(stable.repo, stable.project.remote, ref)
+
+
+def _push(repo: Repo, remote_name: str, ref: str) -> None:
+    if remote.push(repo, remote_name, [f"+{ref}:{ref}"]).code:
+        log.warning(f"{ref} could not be pushed to {remote_name}; until a wake has done so, only this machine has it")
+    else:
+        _due(repo, ref).unlink(missing_ok=True)
+
+
+def _due(repo: Repo, ref: str) -> Path:
+    """It exists while the ref is still to be pushed."""
+    return repo.private / "to-push" / digest(ref)
 
 
 def read(stable: Stable, item: Item) -> CommittedChange:
@@ -49,7 +71,10 @@ def read(stable: Stable, item: Item) -> CommittedChange:
         remote.fetch(stable.repo, stable.project.remote, [f"+{ref}:{ref}"])
     changes = history(stable.repo, f"{commit}^!") if stable.repo.commit(commit) else []
     if not changes:
-        hint = f"one that may hold a secret stays on the machine that made it; go there, or run `ua reject {item.id}`"
+        hint = (
+            "the machine that made it pushes it at its next wake, unless it is held for a secret or for litter; "
+            f"decide there, or run `ua reject {item.id}`"
+        )
         raise UaError(f"the change that is held for {item.id} is not here", hint)
     return changes[0]
 

@@ -133,7 +133,10 @@ class Candidate:
 
     def check_files(self, diff: Diff) -> None:
         self.go_on(replace(self.progress.with_work(self.work), checked=Checked.FILES))
-        self.check(FILES, ChangeInput(diff, self.context.config, self.context.known_secrets(), self.work.conflicts))
+        known = self.context.known_secrets()
+        self.check(
+            FILES, ChangeInput(diff, self.context.config, known, self.work.conflicts, self.work.report.is_missing)
+        )
 
     def call_reviewer(self, name: str, asked: str, said: str, diff: Diff) -> JobResult:
         """A call that is cut short leaves the work with no verdict."""

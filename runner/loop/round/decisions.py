@@ -69,6 +69,7 @@ class Progress:
         evidence = Evidence(
             tests_changed=work.report.tests_changed,
             notes=work.report.notes,
+            lacks_report=work.report.is_missing,
             held_for=self.evidence.held_for,
             accepted_by=self.evidence.accepted_by,
         )
@@ -100,7 +101,7 @@ class Progress:
             return self
         if self._gets_repair(objection):
             return self.failed(objection)
-        if objection.step == FailedAt.WEAK_TESTS:
+        if objection.step.only_flags:
             return self
         if not objection.step.may_be_overruled:
             return self.failed(objection)

@@ -11,6 +11,7 @@ from runner.backlog.waiting import NeedsYou
 class End(StrEnum):
     LANDED = "landed"
     ABORTED = "aborted"
+    BLOCKED = "blocked"  # its round broke off twice
     WAITING = "waiting"  # for a person
     SPLIT = "split"
     EXCUSED = "excused"  # it failed, but so does stable
@@ -21,7 +22,7 @@ class End(StrEnum):
     REFUSED = "refused"  # or the agent's proposal would not do
 
 
-LOGGED = (End.LANDED, End.ABORTED, End.WAITING, End.SPLIT)  # these add a line to the log
+LOGGED = (End.LANDED, End.ABORTED, End.BLOCKED, End.WAITING, End.SPLIT)  # these add a line to the log
 
 
 @dataclass(frozen=True)

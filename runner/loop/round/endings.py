@@ -98,7 +98,7 @@ class RoundEndings:
         evidence = replace(candidate.counted(candidate.work.base, candidate.commit), held_for=steps)
         facts = replace(candidate.facts, spent=None, gate="", gate_seconds=None)  # the log's commit has the cost
         trailers = {**facts.trailers, **evidence.trailers}
-        may_push = FailedAt.SUSPECTED_SECRET not in steps
+        may_push = not {FailedAt.SUSPECTED_SECRET, FailedAt.LITTER}.intersection(steps)
         commit = held.hold(self._stable, self._request.item, candidate.work, trailers, may_push)
         reasons = [str(objection) for objection in objections]
         if evidence.tests_changed:

@@ -57,11 +57,11 @@ class ItemCommits:
             follow_ups = tuple(item for item in after.values() if item.id not in before)
         return Logged(after[self.request.item.id], follow_ups)
 
-    def record_failure(self, committer: Committer, failure: Failure) -> Logged | None:
+    def record_failure(self, committer: Committer, failure: Failure, blocks: bool = False) -> Logged | None:
         def noted(backlog: Backlog, item: Item, results: list[str]) -> Backlog:
             now = clock.stamp(self.stable.project.config.timezone)
             changed = item.noting(f"{now} failed at {failure} (transcript {self.facts.transcript})")
-            if breaker.failures(item, results) + 1 == breaker.BLOCKED_AT:
+            if blocks or breaker.failures(item, results) + 1 == breaker.BLOCKED_AT:
                 changed = changed.with_(status=BLOCKED)
             return backlog.put(changed)
 

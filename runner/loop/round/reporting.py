@@ -5,6 +5,7 @@ from dataclasses import replace
 from runner.agents.job import JobResult, Purpose
 from runner.agents.output.reply import CallOutcome
 from runner.agents.output.report import AgentReport, Outcome, last_words, read_report
+from runner.agents.presets import PRESETS
 from runner.loop.records.work import Work
 from runner.loop.round.context import LoopContext
 from runner.workspace.transcript import Transcript
@@ -15,15 +16,14 @@ def report_after(call: JobResult, work: Work, context: LoopContext, transcript: 
     if call.reply.outcome != CallOutcome.FINISHED:
         return work.report
     earlier = work.report if work.report.outcome == Outcome.DONE else AgentReport()
-    report = read_report(call.reply, context.redact, earlier)
-    words = "" if report else last_words(call.reply, context.redact)
+    given = read_report(call.reply, context.redact, earlier)
+    words = "" if given else last_words(call.reply, context.redact)
     transcript.note(said=words)
-    report = report or earlier
-    if report.outcome != Outcome.DONE:
-        return report
+    if given and given.outcome != Outcome.DONE:
+        return given
     has_changed = call.tree != context.repo.objects.tree(work.base)
-    if not has_changed and (words or report.summary):
-        return replace(report, outcome=Outcome.QUESTION, question=words or report.summary)
+    if words and not has_changed:
+        return replace(earlier, outcome=Outcome.QUESTION, question=words)
     if work.due == Purpose.RESOLVE:
-        return replace(earlier, tests_changed=report.tests_changed or earlier.tests_changed)
-    return report
+        return replace(earlier, tests_changed=(given or earlier).tests_changed or earlier.tests_changed)
+    return given or replace(earlier, is_missing=call.agent in PRESETS)  # an own command need not report

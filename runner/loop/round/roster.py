@@ -21,6 +21,10 @@ _LONGEST_USAGE_WINDOW = 32 * 86400
 _ON_OVERAGE = "its plan's usage is spent, and further calls are paid for; set `max_cost` to allow them"
 
 
+class UnknownAgent(SetupError):
+    pass
+
+
 @dataclass(frozen=True)
 class Absence:
     reply: Reply
@@ -40,7 +44,7 @@ def places_for(config: Config, item: Item, failed_rounds: int) -> list[str]:
 def require_named(config: Config, name: str, item_id: str) -> None:
     if name not in config.agents:
         hint = suggest(name, config.agents, f"add it under `agents` in {PATH}")
-        raise SetupError(f"{item_id} has use_agent {name!r}, which is none of `agents`", hint)
+        raise UnknownAgent(f"{item_id} has use_agent {name!r}, which is none of `agents`", hint)
 
 
 class Roster:

@@ -18,7 +18,8 @@ from runner.landing.gates.gate import GateJob
 from runner.landing.submission import Submission
 from runner.loop.records import work as kept_work
 from runner.loop.records.choose import failures
-from runner.loop.round import tryout
+from runner.loop.records.work import Work
+from runner.loop.round import subjects, tryout
 from runner.loop.round.candidate import Candidate
 from runner.loop.round.context import LoopContext
 from runner.loop.round.decisions import Progress, Rules, Step, next_step
@@ -31,6 +32,7 @@ from runner.loop.round.revision import Revision
 from runner.loop.round.roster import places_for
 from runner.loop.round.stable_health import StableHealth
 from runner.workspace import transcript
+from runner.workspace.transcript import Transcript
 
 RESOLUTIONS = 3
 _ACTIVITY = {
@@ -43,7 +45,14 @@ _WITHOUT_AGENT = (Step.CHECK_FILES, Step.RUN_TESTS, Step.QUEUE, Step.HOLD)
 
 
 class Round:
-    def __init__(self, context: LoopContext, request: Request, health: StableHealth, news: threading.Event) -> None:
+    def __init__(
+        self,
+        context: LoopContext,
+        request: Request,
+        health: StableHealth,
+        news: threading.Event,
+        transcript: Transcript,
+    ) -> None:
         """`news` is set when the round no longer needs an agent."""
         self.needs_agent = True
         self._context = context
@@ -53,7 +62,7 @@ class Round:
         self._news = news
         item = request.item
         self._agents = places_for(context.config, item, failures(item, self._stable.records.log(self._stable.tip())))
-        self._transcript = context.transcript(UA_ITEM_ID=item.id)
+        self._transcript = transcript
         revision = Revision(self._stable, item)
         work = revision.start(kept_work.pick_up(self._stable, item))
         progress = Progress(Rules(bool(context.config.reviewer), RESOLUTIONS), work)
@@ -64,10 +73,15 @@ class Round:
     def item(self) -> Item:
         return self._request.item
 
+    @property
+    def work(self) -> Work:
+        return self._candidate.work
+
     def play(self) -> Ending:
         candidate = self._candidate
         self._transcript.note(item=self.item.id, title=self.item.title, result="unfinished")
         with closing(candidate):
+            subjects.try_title(candidate.committer, self.item)
             ending = None
             if candidate.work.transcript_id:
                 candidate.show("going on with the work that was kept")
@@ -77,11 +91,6 @@ class Round:
                 ending = self._take(next_step(candidate.progress))
         self._transcript.note(result=ending.end, summary=ending.detail, cost=candidate.work.spent.cost)
         return ending
-
-    def call_off_if_unwanted(self) -> None:
-        """From another thread. It stops the round's agent."""
-        if not self._request.current(self._stable.tip()):
-            self._transcript.cancel.set()
 
     def _take(self, step: Step) -> Ending | None:
         PULSE.note()
@@ -223,7 +232,7 @@ class Round:
         self._transcript.note(output=failure.output)
         if failure.step.may_fail_on_stable_too:
             self._health.test(work.base, trust_earlier_pass=step == Step.REPAIR)
-        if self._health.known(work.base) and failure.step != FailedAt.WEAK_TESTS:
+        if self._health.known(work.base) and not failure.step.only_flags:
             self._health.count_try(work.fingerprint)
             return self._end.excused(failure)
         if step == Step.GIVE_UP:

@@ -5,22 +5,15 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from runner.backlog.item import Item
 from runner.core.errors import SetupError
-from runner.core.formats.text import one_line
 from runner.core.process.launch import Command, run
 from runner.core.process.shell.programs import commands, scripts
 from runner.core.process.shell.strict import strict_argv
 from runner.core.project.config import RECORD
 from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
-from runner.iterations import subjects
 from runner.loop.round import prompt
-from runner.loop.round.context import LoopContext
-from runner.stable.committer import Committer
-from runner.stable.trailers import message
 from runner.workspace.access import Limits, Role
-from runner.workspace.hooks import has_hook
 from runner.workspace.sandbox import choose
 
 # After one of these, the rest of a line may find programs that cannot be found from here.
@@ -114,16 +107,3 @@ def _require_program(project: Project, role: Role, program: str) -> None:
     builtin = Command([*strict_argv('command -v "$1"'), program], Path("/"), 10)
     if "/" in program or not run(builtin, len, len).ok:
         raise SetupError(f"the {role}'s program {program!r} is not installed, or not on PATH", _how_to_fix(role))
-
-
-def try_subjects(context: LoopContext, item: Item, all_kinds: bool) -> None:
-    """Try the loop's commit messages on the commit-msg hook."""
-    if not has_hook(context.repo, "commit-msg"):
-        return
-    transcript = context.transcript()
-    committer = Committer(context.stable, transcript)
-    committer.vet(message(committer.subject("item", item.id, title=item.title), {subjects.ITEM: one_line(item.id)}))
-    if all_kinds:
-        for kind in ("record", "note", "abort", "backlog"):
-            committer.vet(message(committer.subject(kind, item.id, "hold")))
-    transcript.path.unlink()

@@ -1,6 +1,7 @@
 """`ua loop` from start to end: the lock, the checks, the wake and the record of it."""
 
 import logging
+import re
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -8,26 +9,26 @@ from contextlib import suppress
 from dataclasses import replace
 
 from runner.backlog.item import Item
-from runner.core.errors import SetupError, UaError, Unavailable
-from runner.core.formats.clock import span
+from runner.core.errors import Interrupted, SetupError, UaError, Unavailable
+from runner.core.formats import clock
+from runner.core.formats.text import listing
 from runner.core.git.repo import Repo
 from runner.core.project import config, disk, disk_alarm
 from runner.core.project.notify import notify_once, settled
 from runner.core.project.project import Project, open_project
-from runner.loop.records import choose, journal, pace
+from runner.loop.records import choose, journal, kills, pace
 from runner.loop.round import prompt
 from runner.loop.round.context import LoopContext
 from runner.loop.round.ending import End
 from runner.loop.round.request import OutageNote, outage_prefix
 from runner.loop.wake import preflight
 from runner.loop.wake.lock import Lock
-from runner.loop.wake.tally import LoginNeeded
+from runner.loop.wake.tally import AlreadyTold, LoginNeeded
 from runner.loop.wake.tidy import tidy
 from runner.loop.wake.wake import Wake, WakeOptions
 from runner.stable import edits, unpushed
 from runner.stable.branch import Stable
 from runner.stable.committer import Committer
-from runner.stable.publish import Refused
 
 log = logging.getLogger(__name__)
 LONG_OUTAGE = 24 * 3600
@@ -35,12 +36,10 @@ LONG_OUTAGE = 24 * 3600
 
 def run_loop(repo: Repo, here: bool, wait: bool, options: WakeOptions, begun: Callable[[], None] = lambda: None) -> str:
     """Returns a summary. Raises `Held` if another loop is alive."""
-    project = open_project(repo, here)
-    preflight.check_branch_names(project, repo.refs("refs/heads"))
+    project = open_project(repo, here, or_last_good=True)  # to tell people by; the wake itself takes today's
     lock = Lock(repo, project.config.lock_stale_after)
-    if not project.remote:
-        Stable(project).base()
-        preflight.check_definitions(project)
+    if not journal.last(repo):  # nothing is written in a repository that is not set up
+        _check_set_up(open_project(repo, here))
     if options.item and not wait:  # a slip of the hand is no wake that went wrong
         choose.require_ready(edits.live(fetched(repo, here)), options.item)
     with disk_alarm.watching(project), lock.held(wait, options.finish, lost=options.stop):
@@ -48,9 +47,11 @@ def run_loop(repo: Repo, here: bool, wait: bool, options: WakeOptions, begun: Ca
         begun()
         try:
             with disk.explaining(repo):
+                _tell_of_kill(project)
+                preflight.check_branch_names(project, repo.refs("refs/heads"))
                 stable = fetched(repo, here, lock.check)
                 summary = _wake(stable, options, started)
-        except UaError as error:
+        except Exception as error:
             lock.check()
             _record_failure(project, error)
             with suppress(UaError, OSError):
@@ -58,9 +59,17 @@ def run_loop(repo: Repo, here: bool, wait: bool, options: WakeOptions, begun: Ca
             raise
         journal.end(repo, summary, 0)
         settled(project, "halt")
+        settled(project, "killed")
         disk_alarm.settle(repo)
         options.sync_state(project)
     return summary
+
+
+def _check_set_up(project: Project) -> None:
+    preflight.check_branch_names(project, project.repo.refs("refs/heads"))
+    if not project.remote:
+        Stable(project).base()
+        preflight.check_definitions(project)
 
 
 def fetched(repo: Repo, here: bool, fence: Callable[[], None] = lambda: None) -> Stable:
@@ -128,19 +137,35 @@ def _check(stable: Stable) -> None:
         log.warning(f"your checkout's backlog is broken, and was ignored: {error}")  # it may be mid-edit
 
 
-def _record_failure(project: Project, error: UaError) -> None:
+def _record_failure(project: Project, raised: Exception) -> None:
+    """An outage is news once it has lasted, and a full disk has its own alarm."""
+    error = raised if isinstance(raised, UaError) else UaError(f"{type(raised).__name__}: {raised}")
     with suppress(UaError, OSError):
         needs_login = isinstance(error, LoginNeeded)
         journal.end(project.repo, error.message, error.exit_code, needs_login, isinstance(error, Unavailable))
+    with suppress(UaError, OSError):
         _tell_of_long_outage(project, error)
-        if isinstance(error, SetupError | Refused):
-            notify_once(project, "halt", f"The loop cannot run: {error.message}", occasion=error.message)
+    if not isinstance(error, AlreadyTold | Unavailable | Interrupted | disk.DiskFull):
+        with suppress(UaError, OSError):
+            occasion = re.sub(r"\w*\d\w*", "", error.message)  # less the names of temporary files, commits and times
+            notify_once(project, "halt", f"The loop cannot run: {error.message}", occasion)
+
+
+def _tell_of_kill(project: Project) -> None:
+    wake = journal.last(project.repo)
+    if not wake or wake.ended_at is not None:
+        return
+    under_way = sorted(kills.by_item(project.repo))
+    news = f"The wake of {clock.ago(wake.started_at)} was killed, and this one goes on from there."
+    if under_way:
+        news += f" It was at work on {listing(under_way)}. An item under which that happens twice goes last."
+    notify_once(project, "killed", news)
 
 
 def _tell_of_long_outage(project: Project, error: UaError) -> None:
     wake = journal.last(project.repo)
     if wake and wake.away_since and time.time() - wake.away_since >= LONG_OUTAGE:
-        news = f"For {span(time.time() - wake.away_since)}, every wake has stopped early: {error.message}."
+        news = f"For {clock.span(time.time() - wake.away_since)}, every wake has stopped early: {error.message}."
         notify_once(project, "outage", news, occasion=str(wake.away_since))
 
 

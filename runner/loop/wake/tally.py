@@ -1,13 +1,14 @@
 """How a wake's rounds have ended so far, and what follows from that: the breaker, notifications, and an agent that is away."""
 
 import logging
+import shlex
 from collections import Counter
 
 from runner.agents.job import JobResult
 from runner.agents.output.reply import CallOutcome
 from runner.backlog import breaker
 from runner.backlog.waiting import NeedKind, needs_you
-from runner.core.errors import Unavailable
+from runner.core.errors import UaError, Unavailable
 from runner.core.formats import clock
 from runner.core.project.notify import notify, notify_once
 from runner.core.project.project import Project
@@ -21,6 +22,10 @@ _QUOTED = 600  # characters of an agent's error
 
 class LoginNeeded(Unavailable):
     pass
+
+
+class AlreadyTold(UaError):
+    """This trouble has a notification of its own."""
 
 
 def unavailable(project: Project, call: JobResult) -> Unavailable:
@@ -56,7 +61,8 @@ class WakeTally:
             self.unavailable = ending.unavailable
         if ending.end == End.LANDED and self.asked_in_a_row < ASKS_IN_A_ROW:
             self.asked_in_a_row = 0
-        if ending.need and ending.need.kind in (NeedKind.QUESTION, NeedKind.ALREADY_DONE):
+        has_asked = ending.need and ending.need.kind in (NeedKind.QUESTION, NeedKind.ALREADY_DONE)
+        if has_asked or ending.end == End.BLOCKED:
             self.asked_in_a_row += 1
         self._tell_what_waits(ending)
         if ending.failures and ending.failures % breaker.TRIPS_AT == 0:
@@ -70,6 +76,11 @@ class WakeTally:
     def _tell_what_waits(self, ending: Ending) -> None:
         needs = {ending.item_id: ending.need} | {item.id: needs_you(item) for item in ending.follow_ups}
         lines = [f"{item_id}: {need}\n{need.advice(item_id)}" for item_id, need in needs.items() if need]
+        if ending.end == End.BLOCKED:
+            reopen = f"ua backlog reopen {shlex.quote(ending.item_id)}"
+            lines.append(
+                f"{ending.item_id} is blocked: {ending.detail}\nThe other items go on. To try it again: `{reopen}`"
+            )
         if lines:
             notify(self._project, "\n\n".join(lines))
 

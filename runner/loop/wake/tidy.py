@@ -3,7 +3,7 @@
 from runner.core.git import scratch_refs
 from runner.core.git.scratch_refs import ATTEMPTS, GATING, delete_refs
 from runner.core.project import retention
-from runner.loop.records import held
+from runner.loop.records import held, kills
 from runner.loop.records.job_refs import drop_ended_jobs
 from runner.loop.records.work import spent_refs
 from runner.stable.branch import Stable
@@ -27,4 +27,6 @@ def tidy(stable: Stable) -> None:
     delete_refs(repo, [*expired, *spent_refs(stable), *repo.refs(GATING)])
     drop_ended_jobs(stable.project)
     held.drop_unwanted(stable)
+    held.push_late(stable)
+    kills.forget_all_but(repo, {item.id for item in stable.backlog().ready()})
     repo.pack()

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 
 from runner.agents.job import ExecuteJob, execute
 from runner.backlog.item import Item
@@ -17,17 +16,18 @@ from runner.core.formats.text import count, listing
 from runner.core.process.pulse import PULSE
 from runner.core.project import config, disk
 from runner.core.project.project import Project
-from runner.loop.records import choose, journal
+from runner.loop.records import choose, journal, kills
 from runner.loop.records.pace import Pace
 from runner.loop.records.work import fingerprint
+from runner.loop.round import subjects
 from runner.loop.round.context import LoopContext
 from runner.loop.round.ending import End, Ending
+from runner.loop.round.mishaps import GuardedRound
 from runner.loop.round.request import OutageNote, Request
-from runner.loop.round.round import Round
 from runner.loop.round.stable_health import TRIES_IN_A_WAKE, StableHealth
 from runner.loop.wake import ideas, preflight, shut_out
 from runner.loop.wake.sync import RETRY_AFTER, Sync
-from runner.loop.wake.tally import ASKS_IN_A_ROW, WakeTally
+from runner.loop.wake.tally import ASKS_IN_A_ROW, AlreadyTold, WakeTally
 
 log = logging.getLogger(__name__)
 ROUNDS_PER_WORKER = 3  # one with its agent, and two whose changes are queued
@@ -70,8 +70,9 @@ class Wake:
         self._most_rounds = 1 if self._workers == 1 else ROUNDS_PER_WORKER * self._workers
         self._news = threading.Event()  # a round has ended, or no longer needs an agent
         self._probe: Future[None] | None = None
-        self._running: dict[Future[Ending], Round] = {}
+        self._running: dict[Future[Ending], GuardedRound] = {}
         self._rounds = 0
+        self._suspects = kills.suspects(context.repo)
         self._error: BaseException | None = None
         self._fetched_at = time.monotonic()
         self._just_fetched = True
@@ -226,8 +227,8 @@ class Wake:
         history = self._stable.records.log(tip)
         if self._options.item and not self._rounds:
             return [choose.require_ready(backlog, self._options.item)]
-        passed_over = {running.item.id for running in self._running.values()}
-        passed_over |= {*self.tally.tripped, *self.tally.without_agent}
+        running_ids = {running.item.id for running in self._running.values()}
+        passed_over = {*running_ids, *self.tally.tripped, *self.tally.without_agent}
         ready = (item for item in choose.in_order(backlog, history) if item.id not in passed_over)
         if self._options.item:
             ready = (item for item in ready if item.id == self._options.item.strip())
@@ -235,15 +236,15 @@ class Wake:
         if self._health.known(tip):  # stable is red, and one of them may be the fix
             ready = (item for item in ready if fingerprint(item, history) not in self._health.tried)
             room = min(room, TRIES_IN_A_WAKE - self.tally.ends[End.EXCUSED] - len(self._running))
-        return list(islice(ready, max(0, room)))
+        return choose.with_suspects_alone(ready, max(0, room), self._suspects, running_ids)
 
     def _start_round(self, threads: ThreadPoolExecutor, item: Item) -> None:
         disk.check_room(self._context.repo)
-        preflight.try_subjects(self._context, item, all_kinds=not self._rounds)
         if not self._rounds:
+            subjects.try_all(self._context, self._stable.backlog().ready())
             self._probe_stable(threads)
         request = Request(self._stable, item, self._sync.heads_seen, self._outage)
-        started = Round(self._context, request, self._health, self._news)
+        started = GuardedRound(self._context, request, self._health, self._news)
         future = threads.submit(started.play)
         future.add_done_callback(lambda _: self._news.set())
         self._running[future] = started
@@ -299,7 +300,7 @@ class Wake:
             raise Interrupted("stopped between rounds", "`ua loop` goes on from here")
         self.tally.require_agent_available()
         if tripped:
-            raise UaError(
+            raise AlreadyTold(
                 f"the breaker tripped on {listing(tripped)}, after repeated failures",
                 f"see why with `ua log {tripped[0]}`",
             )
@@ -307,9 +308,9 @@ class Wake:
         if red:
             see = f"see `ua log {red.transcript_id}`, and `ua doctor` for whether the sandbox is the cause"
             fix = f"commit a fix to {self._config.branches.base}, or add an item that fixes it"
-            raise UaError(f"{name} fails its own gate ({red.failure})", f"{see}; {fix}")
+            raise AlreadyTold(f"{name} fails its own gate ({red.failure})", f"{see}; {fix}")
         for branch, why in self._sync.trouble.items():
-            raise UaError(
+            raise AlreadyTold(
                 why,
                 f"fix {branch}, or merge it into {name} yourself; it is tried again when the code changes, and after {clock.span(RETRY_AFTER)}",
             )

@@ -84,6 +84,8 @@ def evidence_flags(evidence: Evidence) -> list[str]:
     found = []
     if evidence.proof and evidence.proof.is_flagged:
         found.append(evidence.proof.in_words)
+    if evidence.lacks_report:
+        found.append("no report: the agent never said that it had finished")
     if evidence.is_flaky:
         found.append("flaky")
     return found

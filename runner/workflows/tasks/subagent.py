@@ -19,7 +19,7 @@ from runner.workflows.checkout.run_checkout import require_commit
 from runner.workflows.tasks.attempt import Attempt, AttemptResult, failed
 from runner.workspace import steps
 from runner.workspace.checkout import Checkout, claim
-from runner.workspace.git_folder import Head
+from runner.workspace.git_folder import as_in_a_clone
 from runner.workspace.transcript import Step, Transcript
 
 
@@ -53,7 +53,7 @@ def _lay_out(project: Project, checkout: Checkout, commit: str) -> None:
     commit = commit or project.repo.commit(project.base_ref) or project.repo.commit("HEAD") or ""
     if commit:
         checkout.lay_out_fresh(commit)
-        checkout.show(Head(commit))
+        checkout.show(as_in_a_clone(project, commit))
     else:
         checkout.wipe()
 
