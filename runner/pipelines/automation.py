@@ -67,17 +67,16 @@ def _proceed(transaction: CaseTransaction, case: Case) -> Hold | None:
     automation = case.automation
     if automation and automation.stage == stage.id and stage.on_enter.workflow:
         if not automation.run:
-            return _start_unless_blocked(transaction, case, stage, automation)
+            return _start_unless_held(transaction, case, stage, automation)
         if automation.outcome:
             return _follow_outcome(transaction, case, stage, automation)
     return _advance(transaction, case, stage)
 
 
-def _start_unless_blocked(
-    transaction: CaseTransaction, case: Case, stage: Stage, automation: Automation
-) -> Hold | None:
+def _start_unless_held(transaction: CaseTransaction, case: Case, stage: Stage, automation: Automation) -> Hold | None:
     if not case.ended:
         holds = rules.blocked(case, transaction.blockers(case))
+        holds += rules.unapproved(transaction.pipeline_of(case), case, stage)
         if holds:
             return replace(holds[0], detail=f"its automation has not started: {holds[0].detail}")
     _start(transaction, case, stage, automation)

@@ -69,7 +69,7 @@ class Automation:
     entry: int  # the version at which the case entered
     chain: Chain
     generation: int = 1
-    run: str = ""  # none while it waits for blockers
+    run: str = ""  # none while it waits for blockers or an approval
     outcome: str = ""  # the run's status, once it has ended
     saved: bool = False
 

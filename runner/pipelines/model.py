@@ -126,6 +126,12 @@ class Pipeline:
         """Can a case get from `stage` to done without that review?"""
         return any(further.kind == DONE for further in self.reachable(stage, avoiding=review))
 
+    def acts_on_approval(self, stage: str, review: str) -> bool:
+        """The stage that makes the changes which a reviewer asks for does not, wherever it leads."""
+        if stage == self.by_id[review].approve_to:
+            return True
+        return stage != self.by_id[review].changes_to and self.lies_past(stage, review)
+
     def required_after(self, review: str) -> set[str]:
         required: set[str] = set()
         for stage in self.reachable(self.by_id[review].approve_to, avoiding=review):

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, replace
 
+from runner.core.git.state import State
 from runner.pipelines import cases, changes, rules
 from runner.pipelines.case_transaction import CaseTransaction, Refusal
 from runner.pipelines.cases import Case, Hold, Link, Suggestion
@@ -23,7 +24,7 @@ class RetryPlan:
 
 def plan(transaction: CaseTransaction, address: str) -> RetryPlan:
     case = transaction.take(address)
-    stage = _require_retryable(transaction.pipeline_of(case), case)
+    stage = _require_retryable(transaction.state, transaction.pipeline_of(case), case)
     last = case.automation
     assert last
     suggestion = None
@@ -40,32 +41,42 @@ def plan(transaction: CaseTransaction, address: str) -> RetryPlan:
     )
 
 
-def _require_retryable(pipeline: Pipeline, case: Case) -> Stage:
+def _require_retryable(state: State, pipeline: Pipeline, case: Case) -> Stage:
     """Returns the stage whose automation would run again."""
     run = rules.running(case)
     if run:
         raise Refusal(case.address, rules.unfinished_run(run))
-    stage = _stage_to_retry(pipeline, case)
+    stage = _stage_to_retry(state, pipeline, case)
     if not stage:
         raise Refusal(case.address, Hold("nothing_to_retry", f"no automation has run for it in {case.stage}"))
     if stage.id != case.stage:
         if pipeline[case.stage].kind == REVIEW:
             raise Refusal(case.address, Hold("review_required", f"only a decision leaves {case.stage}"))
         changes.require_may_enter(case, stage)
+    holds = rules.unapproved(pipeline, case, stage)
+    if holds:
+        raise Refusal(case.address, holds[0])
     return stage
 
 
-def _stage_to_retry(pipeline: Pipeline, case: Case) -> Stage | None:
+def _stage_to_retry(state: State, pipeline: Pipeline, case: Case) -> Stage | None:
     last = case.automation
     if not last or not last.run:
         return None
     stage = pipeline.by_id.get(last.stage)
     if not stage or not stage.on_enter.workflow:
         return None
-    sent_on_by_failure = last.outcome == Status.FAILED and stage.on_enter.on_failure == case.stage
-    if stage.id == case.stage or sent_on_by_failure:
+    if stage.id == case.stage:
+        return stage
+    is_where_failure_leads = last.outcome == Status.FAILED and stage.on_enter.on_failure == case.stage
+    if is_where_failure_leads and _previous_stage(state, case) == stage.id:
         return stage
     return None
+
+
+def _previous_stage(state: State, case: Case) -> str:
+    left = [entry.detail["from"] for entry in cases.history(state, case.address) if "from" in entry.detail]
+    return str(left[-1]) if left else ""
 
 
 def retry(transaction: CaseTransaction, address: str) -> RetryPlan:

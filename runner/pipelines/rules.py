@@ -67,6 +67,12 @@ def entry_holds(case: Case, target: Stage) -> list[Hold]:
     return found
 
 
+def unapproved(pipeline: Pipeline, case: Case, stage: Stage) -> list[Hold]:
+    """The approvals that the stage's automation needs, and that the case lacks."""
+    owed = _owed_reviews(pipeline, case)
+    return [_not_approved(case, review) for review in owed if pipeline.acts_on_approval(stage.id, review)]
+
+
 def blocked(case: Case, blockers: Sequence[Case]) -> list[Hold]:
     return [_blocked_by(case, blocker) for blocker in blockers if blocker.ended != DONE and not blocker.retired]
 
@@ -133,13 +139,15 @@ def _needs_decision(case: Case, here: Stage) -> Hold:
 
 def _owed_review_holds(pipeline: Pipeline, case: Case, target: Stage) -> Iterator[Hold]:
     for review in _owed_reviews(pipeline, case):
-        if not pipeline.lies_past(target.id, review):
-            continue
-        hint = f"run `ua case move {shlex.quote(case.address)} {review}`"
-        if case.reviews[review].status == OUTDATED:
-            yield Hold("review_outdated", f"it has changed since it was approved in {review}", hint)
-        else:
-            yield Hold("review_required", f"it has not been approved in {review}", hint)
+        if pipeline.lies_past(target.id, review):
+            yield _not_approved(case, review)
+
+
+def _not_approved(case: Case, review: str) -> Hold:
+    hint = f"run `ua case move {shlex.quote(case.address)} {review}`"
+    if case.reviews[review].status == OUTDATED:
+        return Hold("review_outdated", f"it has changed since it was approved in {review}", hint)
+    return Hold("review_required", f"it has not been approved in {review}", hint)
 
 
 def _owed_reviews(pipeline: Pipeline, case: Case) -> list[str]:
