@@ -44,6 +44,7 @@ class CaseTransaction:
     touched: deque[tuple[str, Chain]] = field(default_factory=deque)  # cases that may now go on by themselves
     entered: list[events.Event] = field(default_factory=list)
     fired: list[Run] = field(default_factory=list)
+    taken: dict[str, Case] = field(default_factory=dict)  # as they were before the caller's change
 
     def pipeline_of(self, case: Case) -> Pipeline:
         pipeline = self.definitions.pipeline(case.pipeline)
@@ -58,6 +59,7 @@ class CaseTransaction:
     def take(self, address: str, open_only: bool = True) -> Case:
         """A case that the caller may change."""
         case = cases.get(self.state, address)
+        self.taken.setdefault(case.address, case)
         self._require_expected_version(case)
         if not self._owns_lease(case):
             self._require_free(case)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from runner.core.formats.text import listing
-from runner.pipelines import cases, content, rules
+from runner.pipelines import cases, content, rules, shown
 from runner.pipelines.case_transaction import CaseTransaction, Refusal, token_hash
 from runner.pipelines.cases import ADDED, APPROVED, EDITED, PENDING, Case, CaseReview, Hold, Lease, Suggestion
 from runner.pipelines.model import APPROVE, REJECT, REVIEW, Stage
@@ -85,7 +85,13 @@ def move(transaction: CaseTransaction, address: str, target: str, reason: str = 
     return transaction.enter(case, stage, "moved", reason=reason)
 
 
-def review(transaction: CaseTransaction, address: str, decision: str, reason: str = "") -> Case:
+def review(
+    transaction: CaseTransaction,
+    address: str,
+    decision: str,
+    reason: str = "",
+    last_shown: Mapping[str, str] | None = None,
+) -> Case:
     case = transaction.take(address)
     pipeline = transaction.pipeline_of(case)
     here = pipeline[case.stage]
@@ -94,6 +100,7 @@ def review(transaction: CaseTransaction, address: str, decision: str, reason: st
         raise Refusal(case.address, hold)
     target = here.decisions[decision]
     transaction.require_clear(case, target, decision)
+    shown.require_unchanged(case, last_shown)
 
     reviews = dict(case.reviews)
     reviews.pop(here.id, None)
@@ -132,11 +139,18 @@ def suggest(transaction: CaseTransaction, address: str, target: str, reason: str
     return transaction.record(replace(case, suggestion=suggestion), "suggested", stage=target, reason=reason)
 
 
-def answer(transaction: CaseTransaction, address: str, accepts: bool, reason: str = "") -> Case:
+def answer(
+    transaction: CaseTransaction,
+    address: str,
+    accepts: bool,
+    reason: str = "",
+    last_shown: Mapping[str, str] | None = None,
+) -> Case:
     case = transaction.take(address)
     suggestion = case.suggestion
     if not suggestion:
         raise Refusal(case.address, Hold("no_suggestion", "no suggestion is pending"))
+    shown.require_unchanged(case, last_shown)
     case = replace(case, suggestion=None)
     if not accepts:
         transaction.touch(case.address)

@@ -6,7 +6,9 @@ from typing import TypeVar
 
 from runner.core.git.state import State
 from runner.core.project.project import open_project
+from runner.pipelines import cases, shown
 from runner.pipelines.case_transaction import CaseTransaction
+from runner.pipelines.cases import Case
 from runner.pipelines.commit import begin, close
 from runner.pipelines.loader import Definitions, load
 from runner.team import commands
@@ -33,10 +35,14 @@ def change_cases(
             return definitions
         return load(open_project(project.repo, project.here))
 
-    def in_transaction(state: State) -> tuple[T, list[Run]]:
+    def in_transaction(state: State) -> tuple[T, CaseTransaction, list[tuple[Case, Case]]]:
         transaction = begin(state, current(), token, expected)
         result = change(transaction)
-        fired = close(transaction)
-        return result, fired
+        own_changes = [(before, cases.get(state, address)) for address, before in transaction.taken.items()]
+        close(transaction)
+        return result, transaction, own_changes
 
-    return commands.decide(project, f"case: {action}", in_transaction, [project.config.branches.base])
+    branches = [project.config.branches.base]
+    result, transaction, own_changes = commands.decide(project, f"case: {action}", in_transaction, branches)
+    shown.follow(project.repo, own_changes)
+    return result, transaction.fired

@@ -8,9 +8,11 @@ from runner.cli.case.common import (
     commit,
     commit_one,
     given_token,
+    last_shown,
     read_case,
     reason,
     set_fields,
+    show_if_changed,
     status_line,
     wants_json,
 )
@@ -23,6 +25,7 @@ from runner.pipelines.case_transaction import CaseTransaction, Refusal
 from runner.pipelines.cases import Case
 from runner.pipelines.commit import begin
 from runner.pipelines.content import MAX_CONTENT
+from runner.pipelines.loader import Definitions
 from runner.pipelines.model import DECISIONS
 from runner.views import cases as views
 
@@ -72,31 +75,37 @@ def move(address: str, stage: str, reason: str) -> None:
 def review(addresses: tuple[str, ...], decision: str, reason: str) -> None:
     """Decide on cases in a review stage. One that is refused does not hold the others."""
     if len(addresses) == 1:
-        commit_one(lambda transaction: changes.review(transaction, addresses[0], decision, reason))
+        commit_one(
+            lambda transaction: changes.review(transaction, addresses[0], decision, reason, last_shown(transaction))
+        )
         return
     distinct = list(dict.fromkeys(addresses))
     refusals, definitions = commit(lambda transaction: _review_each(transaction, distinct, decision, reason))
     decided = [read_case(definitions, address) for address in distinct if address not in refusals]
-    _show_decisions(decided, refusals)
+    _show_decisions(definitions, decided, refusals)
     if refusals:
         raise UaError("\n".join(str(refusal) for refusal in refusals.values()))
 
 
 def _review_each(transaction: CaseTransaction, addresses: list[str], decision: str, reason: str) -> dict[str, Refusal]:
     """Returns the refusals, by address."""
+    versions = last_shown(transaction)
     refusals = {}
     for case_address in addresses:
         try:
-            changes.review(transaction, case_address, decision, reason)
+            changes.review(transaction, case_address, decision, reason, versions)
         except Refusal as refusal:
             refusals[case_address] = refusal
     return refusals
 
 
-def _show_decisions(decided: list[Case], refusals: dict[str, Refusal]) -> None:
+def _show_decisions(definitions: Definitions, decided: list[Case], refusals: dict[str, Refusal]) -> None:
+    errors = []
+    for case_address, refusal in refusals.items():
+        now = show_if_changed(definitions, refusal)
+        errors.append({"case": case_address, "error": refusal.code, **now})
     if wants_json():
         briefs = [views.brief(case) for case in decided]
-        errors = [{"case": address, "error": refusal.code} for address, refusal in refusals.items()]
         show.as_json(briefs + errors)
         return
     for case in decided:
@@ -118,7 +127,7 @@ def suggest(address: str, stage: str | None, accept: bool, dismiss: bool, reason
     if stage:
         commit_one(lambda transaction: changes.suggest(transaction, address, stage, reason))
     else:
-        commit_one(lambda transaction: changes.answer(transaction, address, accept, reason))
+        commit_one(lambda transaction: changes.answer(transaction, address, accept, reason, last_shown(transaction)))
 
 
 @click.command(cls=options.UaCommand)

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 import click
 
 from runner.cli import following, options, show
+from runner.core.formats.templates import as_text
 from runner.core.git.state import State
-from runner.pipelines import cases
+from runner.core.project import seen
+from runner.pipelines import cases, shown
 from runner.pipelines.case_transaction import CaseTransaction, Refusal
 from runner.pipelines.cases import Case
 from runner.pipelines.loader import Definitions
@@ -55,13 +57,32 @@ def commit(
     try:
         result, fired = change_cases(definitions, action, change, token=given_token(), expected=expected)
     except Refusal as refusal:
+        now = show_if_changed(definitions, refusal)
         if wants_json():
-            show.as_json({"error": refusal.code, "message": refusal.message})
+            show.as_json({"error": refusal.code, "message": refusal.message, **now})
         raise
     if announce:
         announce(result)
     following.follow(definitions, fired)
     return result, definitions
+
+
+def last_shown(transaction: CaseTransaction) -> dict[str, str]:
+    """Whoever names a version has said what they decide on."""
+    if transaction.expected is not None or transaction.run:
+        return {}
+    return seen.versions(transaction.state.repo)
+
+
+def show_if_changed(definitions: Definitions, refusal: Refusal) -> dict[str, Any]:
+    """Show a case whose change refused a decision. With --json, returns it for the caller to print."""
+    if not isinstance(refusal, shown.ChangedSinceShown):
+        return {}
+    whole = views.whole(definitions, refusal.case)
+    shown.note(definitions.project.repo, shown.whole(refusal.case))
+    if not wants_json():
+        show_case(refusal.case, whole)
+    return {"now": whole}
 
 
 def commit_one(change: Callable[[CaseTransaction], Case]) -> None:
@@ -77,6 +98,25 @@ def commit_one(change: Callable[[CaseTransaction], Case]) -> None:
 def read_case(definitions: Definitions, address: str) -> Case:
     """As it is now, which may be past a change: automation can have moved it on."""
     return cases.get(State(definitions.project.repo), address)
+
+
+def show_case(case: Case, whole: dict[str, Any]) -> None:
+    heading = status_line(case)
+    if case.retired:
+        heading += " (retired)"
+    show.heading(heading)
+    show.table(["", ""], [(name, as_text(value)) for name, value in case.fields.items()])
+    facts = views.facts(whole)
+    if facts:
+        show.say()
+        show.table(["", ""], facts)
+    for name, text in whole["documents"].items():
+        lines = [
+            ("", ""),
+            (f"== {name}", "bold"),
+            (text.rstrip("\n"), ""),
+        ]
+        show.styled(lines)
 
 
 def status_line(case: Case) -> str:

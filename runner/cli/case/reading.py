@@ -1,18 +1,21 @@
 from dataclasses import asdict
 from datetime import tzinfo
-from typing import Any
 
 import click
 
 from runner.cli import following, options, show
-from runner.cli.case.common import address, read_case, status_line
+from runner.cli.case.common import address, read_case, show_case
 from runner.core.formats import clock
 from runner.core.formats.templates import as_text
+from runner.core.git.repo import Repo
 from runner.core.git.state import State
-from runner.pipelines import cases
+from runner.core.project import seen
+from runner.pipelines import cases, shown
 from runner.pipelines.cases import Case, Hold, TimelineEntry
 from runner.pipelines.loader import Definitions
 from runner.views import cases as views
+
+_FIELD_WIDTH = 60
 
 
 @click.command("list", cls=options.UaCommand)
@@ -32,12 +35,27 @@ def list_(pipeline: str, stage: str | None, retired: bool, as_json: bool) -> Non
     if pipeline and not found:
         _require_known(definitions, pipeline, stage)
     found.sort(key=lambda case: (case.pipeline, case.key))
+    _note_listed(definitions.project.repo, found, as_json)
     if as_json:
         show.as_json([views.brief(case) | {"retired": case.retired} for case in found])
     elif found:
         show.table(["CASE", "STAGE", "VERSION", "FIELDS"], [_case_row(case) for case in found])
     else:
         show.say("there are no such cases")
+
+
+def _note_listed(repo: Repo, listed: list[Case], as_json: bool) -> None:
+    """Of those in review. A row that is cut short does not stand for a new look at a case."""
+    known = seen.versions(repo)
+    versions: dict[str, str] = {}
+    for case in listed:
+        if case.stage not in case.reviews:
+            continue
+        outline = shown.outline(case)
+        is_whole = as_json or all(len(as_text(value)) <= _FIELD_WIDTH for value in case.fields.values())
+        if is_whole or not outline.keys() <= known.keys():
+            versions |= outline
+    shown.note(repo, versions)
 
 
 def _require_known(definitions: Definitions, name: str, stage: str | None) -> None:
@@ -48,7 +66,7 @@ def _require_known(definitions: Definitions, name: str, stage: str | None) -> No
 
 
 def _case_row(case: Case) -> tuple[str, str, int, str]:
-    fields = ", ".join(f"{name}={as_text(value)[:60]}" for name, value in case.fields.items())
+    fields = ", ".join(f"{name}={as_text(value)[:_FIELD_WIDTH]}" for name, value in case.fields.items())
     if case.retired:
         fields = f"(retired) {fields}"
     return case.address, case.stage, case.version, fields
@@ -68,29 +86,13 @@ def show_(address: str, document: str | None, as_json: bool) -> None:
         if document not in case.documents:
             raise click.BadParameter(f"{case.address} has no such document", param_hint="--doc")
         show.say(whole["documents"][document].removesuffix("\n"))
-    elif as_json:
+        shown.note(definitions.project.repo, shown.document(case, document))
+        return
+    shown.note(definitions.project.repo, shown.whole(case))
+    if as_json:
         show.as_json(whole)
     else:
-        _show_case(case, whole)
-
-
-def _show_case(case: Case, whole: dict[str, Any]) -> None:
-    heading = status_line(case)
-    if case.retired:
-        heading += " (retired)"
-    show.heading(heading)
-    show.table(["", ""], [(name, as_text(value)) for name, value in case.fields.items()])
-    facts = views.facts(whole)
-    if facts:
-        show.say()
-        show.table(["", ""], facts)
-    for name, text in whole["documents"].items():
-        lines = [
-            ("", ""),
-            (f"== {name}", "bold"),
-            (text.rstrip("\n"), ""),
-        ]
-        show.styled(lines)
+        show_case(case, whole)
 
 
 @click.command(cls=options.UaCommand)
