@@ -12,7 +12,7 @@ from runner.core.git.state import State, transact
 from runner.core.process.output import hidden
 from runner.core.project.masks import concealed
 from runner.core.project.project import Project
-from runner.pipelines import automation, cases, commit, recheck
+from runner.pipelines import automation, cases, commit, recheck, review_notices
 from runner.pipelines.case_transaction import CaseTransaction
 from runner.pipelines.loader import Definitions
 from runner.team import commands
@@ -71,13 +71,16 @@ def settle(definitions: Definitions, held_too: bool = False) -> list[Run]:
             automation.touch_held(transaction)
         return [*fired, *commit.close(transaction)]
 
-    return transact(definitions.project.repo, "settle", change)
+    fired = transact(definitions.project.repo, "settle", change)
+    review_notices.send(definitions)
+    return fired
 
 
 def _empty_inbox(state: State, definitions: Definitions, transaction: CaseTransaction) -> list[Run]:
     taken = events.take(state)
     if not taken:
         return []
+    review_notices.owe(state, definitions, taken)
     listeners = _listeners_by_event(definitions)
     fired = []
     for event in taken:

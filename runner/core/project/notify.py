@@ -65,13 +65,13 @@ def _mail(repo: Repo, text: str) -> bool:
     return True
 
 
-def _reaches_anyone(project: Project) -> bool:
+def reaches_anyone(project: Project) -> bool:
     return bool(project.config.notify) or desktop.is_there() or outbox(project.repo).exists()
 
 
 def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> bool:
     """Send `text`, unless this occasion of the topic was sent and has not been `settled` since. False if it is unsent."""
-    if not _reaches_anyone(project):
+    if not reaches_anyone(project):
         return False
     mark = digest(occasion)
 
@@ -90,7 +90,7 @@ def notify_once(project: Project, topic: str, text: str, occasion: str = "") -> 
 
 def notify_of_recovery(project: Project, topics: list[str], text: str) -> None:
     """Send `text` and settle the topics, if any of them was sent."""
-    if not _reaches_anyone(project):
+    if not reaches_anyone(project):
         return
     with _turn_to_send(project):
         sent = State(project.repo).get(SENT, {})
@@ -112,5 +112,5 @@ def settled(project: Project, topic: str) -> None:
         if sent.pop(topic, None):
             state.put(SENT, sent)
 
-    if _reaches_anyone(project):
+    if reaches_anyone(project):
         transact(project.repo, f"settled: {topic}", forget)
