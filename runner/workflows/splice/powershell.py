@@ -3,7 +3,8 @@
 import re
 
 from runner.core.errors import SetupError
-from runner.core.process.shell.syntax import HOLE
+from runner.core.process.shell.lexer import Script
+from runner.core.process.shell.syntax import EXPANSION, HOLE, SimpleCommand, Unreadable
 from runner.workflows.splice.rules import Rule
 
 _TOKEN = re.compile(
@@ -14,11 +15,30 @@ _TOKEN = re.compile(
     | (?P<bare>(?:[^\s"'`;|(){},=]|`.)+)""",
     re.VERBOSE | re.DOTALL,
 )
+_CMDLET = re.compile(r"\b(?:[A-Z][a-z]+)+-[A-Z][A-Za-z]+\b")
+_ASSIGNMENT = re.compile(r"^\s*\$[\w:]+ *=", re.MULTILINE)
 _EVALUATES = re.compile(
     rf"(?:\b(?:iex|invoke-expression|scriptblock\]::create)\b|\b(?:pwsh|powershell|cmd|(?:ba)?sh)(?:\.exe)? +[-/])[^\n;]*{HOLE}"
     rf"|{HOLE}[^\n;]*\|\s*(?:iex|invoke-expression)\b",
     re.IGNORECASE,
 )
+
+
+def looks_like_one(script: str) -> bool:
+    """Is this script for sh more likely PowerShell? A cmdlet in an argument, as for ssh, does not make it so."""
+    try:
+        commands = Script(script).commands
+    except Unreadable:
+        return bool(_CMDLET.search(script) or _ASSIGNMENT.search(script))
+    return any(_is_powershell(command) for command in commands)
+
+
+def _is_powershell(command: SimpleCommand) -> bool:
+    if command.is_pattern or not command.words:
+        return False
+    first, *arguments = command.words
+    assigns = first.text.startswith(EXPANSION) and [word.text for word in arguments[:1]] == ["="]
+    return assigns or bool(_CMDLET.fullmatch(first.text))
 
 
 def splice(text: str, variables: list[str]) -> tuple[str, list[frozenset[Rule]]]:

@@ -11,6 +11,7 @@ from runner.workflows import splice
 from runner.workflows.definition import http_body
 from runner.workflows.definition.model import CONDITIONS, INLINE_TASKS, Task, braced
 from runner.workflows.definition.sources import Sources
+from runner.workflows.splice import powershell
 from runner.workflows.splice.interpreter import interpreter_of
 from runner.workflows.validation.checked_file import CheckedFile
 from runner.workflows.validation.references import (
@@ -105,9 +106,7 @@ def _check_dotted_names(checked: CheckedFile, text: str, place: Place) -> None:
 
 def _check_by_type(checked: CheckedFile, task: Task, place: Place, sources: Sources) -> None:
     if task.command:
-        with checked.at(*place, "command"):
-            plan = splice.plan(task.command, interpreter_of(task, checked.config))
-            plan.require_own_code(sources)
+        _check_command(checked, task, (*place, "command"), sources)
     match task.type:
         case "api":
             _check_request(checked, task, place)
@@ -117,6 +116,17 @@ def _check_by_type(checked: CheckedFile, task: Task, place: Place, sources: Sour
             checked.warn(place, "this task needs an agent; set `agent` in .ua/config.yaml")
         case "backlog":
             _check_item(checked, task, place)
+
+
+def _check_command(checked: CheckedFile, task: Task, place: Place, sources: Sources) -> None:
+    interpreter = interpreter_of(task, checked.config)
+    goes_to_sh = interpreter.is_shell and not interpreter.is_powershell
+    if goes_to_sh and isinstance(task.command, str) and powershell.looks_like_one(task.command):
+        cause = f"this looks like PowerShell, and would go to {interpreter.name or 'bash'}"
+        checked.warn(place, f"{cause}; set `shell: pwsh` on the task, or in .ua/config.yaml")
+        return
+    with checked.at(*place):
+        splice.plan(task.command, interpreter).require_own_code(sources)
 
 
 def _check_request(checked: CheckedFile, task: Task, place: Place) -> None:
