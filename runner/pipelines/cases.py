@@ -113,6 +113,10 @@ class Case:
         return f"{self.pipeline}/{self.key}"
 
     @property
+    def is_in_review(self) -> bool:
+        return self.stage in self.reviews
+
+    @property
     def over(self) -> bool:
         return self.retired or bool(self.ended)
 

@@ -18,13 +18,19 @@ class ChangedSinceShown(Refusal):
 
 
 def outline(case: Case) -> dict[str, str]:
-    """The version of all but its documents' text, which can be shown apart."""
-    version = digest(case.stage, case.suggestion, sorted(case.fields.items()), sorted(case.documents))
-    return {f"case/{digest(case.address)}": version}
+    """The versions of all but its documents' text, which can be shown apart. Of its stages, only a review counts."""
+    versions = {_key(case): digest(case.suggestion, sorted(case.fields.items()), sorted(case.documents))}
+    if case.is_in_review:
+        versions[_key(case, "review")] = case.stage
+    return versions
 
 
 def document(case: Case, name: str) -> dict[str, str]:
-    return {f"case/{digest(case.address, name)}": case.documents[name]}
+    return {_key(case, "document", name): case.documents[name]}
+
+
+def _key(case: Case, *part: str) -> str:
+    return f"case/{digest(case.address, *part)}"
 
 
 def whole(case: Case) -> dict[str, str]:
@@ -52,11 +58,11 @@ def follow(repo: Repo, own_changes: Iterable[tuple[Case, Case]]) -> None:
     known = seen.versions(repo)
     versions: dict[str, str] = {}
     for before, after in own_changes:
-        if not known.keys() & whole(before).keys():
+        old = whole(before)
+        if not known.keys() & old.keys():
             continue
-        if outline(before).items() <= known.items():
-            versions |= outline(after)
-        for name, blob in after.documents.items():
-            if blob != before.documents.get(name):
-                versions |= document(after, name)
+        versions |= dict(whole(after).items() - old.items())
+        fields_key = _key(before)
+        if known.get(fields_key) != old[fields_key]:  # it also covers fields that someone else has set
+            versions.pop(fields_key, None)
     note(repo, versions)

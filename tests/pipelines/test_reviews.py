@@ -145,6 +145,19 @@ def test_what_a_run_reads_and_edits_is_not_seen_and_holds_no_other_decision(shop
     assert shop("review", "q/a", "approve")["stage"] == "done"
 
 
+def test_a_yes_for_one_review_does_not_count_for_the_next(shop, author):
+    first = {"id": "legal", "kind": "review", "approve_to": "editor"}
+    shop.pipeline("q", [first, {"id": "editor", "kind": "review", "approve_to": "done"}, ENDS[0]], {}).box.publish()
+    for key in "ab":
+        shop("add", "q", key)
+        shop("show", f"q/{key}")
+    author.box.git("pull", "-q")
+    author("review", "q/a", "approve")
+    assert shop.refusal("review", "q/a", "approve") == "changed_since_shown"
+    shop("review", "q/b", "approve")
+    assert shop("review", "q/b", "approve")["stage"] == "done"
+
+
 def test_a_suggestion_that_was_replaced_is_not_accepted_unseen(shop):
     shop("add", "p", "a")
     shop("suggest", "p/a", "review")

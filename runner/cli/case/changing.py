@@ -13,6 +13,7 @@ from runner.cli.case.common import (
     reason,
     set_fields,
     show_if_changed,
+    showing_refusal,
     status_line,
     wants_json,
 )
@@ -164,7 +165,8 @@ def retry(address: str, dry_run: bool) -> None:
     if dry_run:
         definitions = following.definitions_to_read()
         transaction = begin(State(definitions.project.repo), definitions, given_token())
-        _show_plan(retries.plan(transaction, address))
+        with showing_refusal(definitions):
+            _show_plan(retries.plan(transaction, address))
         return
     _, definitions = commit(lambda transaction: retries.retry(transaction, address), announce=_show_plan)
     if not wants_json():

@@ -1,6 +1,7 @@
 """What the commands that change a case share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import click
@@ -54,17 +55,23 @@ def commit(
     definitions = following.definitions()
     action = click.get_current_context().info_name or ""
     expected = options.remembered("expect_version")
-    try:
+    with showing_refusal(definitions):
         result, fired = change_cases(definitions, action, change, token=given_token(), expected=expected)
+    if announce:
+        announce(result)
+    following.follow(definitions, fired)
+    return result, definitions
+
+
+@contextmanager
+def showing_refusal(definitions: Definitions) -> Iterator[None]:
+    try:
+        yield
     except Refusal as refusal:
         now = show_if_changed(definitions, refusal)
         if wants_json():
             show.as_json({"error": refusal.code, "message": refusal.message, **now})
         raise
-    if announce:
-        announce(result)
-    following.follow(definitions, fired)
-    return result, definitions
 
 
 def last_shown(transaction: CaseTransaction) -> dict[str, str]:

@@ -49,11 +49,11 @@ def _note_listed(repo: Repo, listed: list[Case], as_json: bool) -> None:
     known = seen.versions(repo)
     versions: dict[str, str] = {}
     for case in listed:
-        if case.stage not in case.reviews:
+        if not case.is_in_review:
             continue
         outline = shown.outline(case)
         is_whole = as_json or all(len(as_text(value)) <= _FIELD_WIDTH for value in case.fields.values())
-        if is_whole or not outline.keys() <= known.keys():
+        if is_whole or known.keys().isdisjoint(outline):
             versions |= outline
     shown.note(repo, versions)
 
