@@ -11,6 +11,7 @@ from typing import Any
 from runner.core.errors import SetupError, UaError
 from runner.core.git.state import State
 from runner.core.process.output import hidden
+from runner.core.project.masks import undeclared
 from runner.pipelines import cases, rules
 from runner.pipelines.cases import ADDED, Automation, Case, CaseReview, Hold, TimelineEntry
 from runner.pipelines.loader import Definitions
@@ -45,6 +46,7 @@ class CaseTransaction:
     entered: list[events.Event] = field(default_factory=list)
     fired: list[Run] = field(default_factory=list)
     taken: dict[str, Case] = field(default_factory=dict)  # as they were before the caller's change
+    masked: set[str] = field(default_factory=set)  # the fields and documents that were not stored as given
 
     def pipeline_of(self, case: Case) -> Pipeline:
         pipeline = self.definitions.pipeline(case.pipeline)
@@ -107,13 +109,17 @@ class CaseTransaction:
                 self.touched.append((address, self.chain))
 
     def hide(self, value: Any) -> Any:
-        if not self._masks:
+        if not self._masks and "://" not in str(value):
             return value
-        return hidden(value, self._masks)
+        return hidden(value, self._masks, in_urls=True)
 
     @cached_property
     def _masks(self) -> list[str]:
-        return create_run.masks(self.definitions.project, *self.definitions.catalog.workflows.values())
+        """A task may have copied from its environment. What a person types has nothing to do with theirs."""
+        declared = create_run.masks(self.definitions.project, *self.definitions.catalog.workflows.values())
+        if self.run:
+            return [*declared, *undeclared()]
+        return declared
 
     def blockers(self, case: Case) -> list[Case]:
         return [cases.get(self.state, address) for address in case.blockers]

@@ -7,12 +7,15 @@ from typing import Any
 from runner.core.errors import SetupError
 from runner.core.formats.templates import as_text
 from runner.core.git.state import State
+from runner.core.process.output import MASK
+from runner.core.project.masks import is_named_like_a_secret
 from runner.pipelines import cases, rules
 from runner.pipelines.case_transaction import CaseTransaction
 from runner.pipelines.cases import APPROVED, OUTDATED, Case
 from runner.pipelines.model import Pipeline
+from runner.workflows.store.causes import MAX_DOCUMENT
 
-MAX_CONTENT = 2**20  # of a case's fields, and of each document
+MAX_CONTENT = MAX_DOCUMENT  # and as much for all of a case's fields
 
 
 def change(
@@ -20,8 +23,9 @@ def change(
 ) -> Case:
     """An empty value removes a field or a document."""
     fields = checked_fields(transaction, fields)
-    blobs = _store_documents(transaction.state, transaction.hide(dict(documents)))
-    new_fields = checked_fields(transaction, without_empty(case.fields | fields))
+    blobs = _store_documents(transaction.state, _masked(transaction, documents))
+    new_fields = without_empty(case.fields | fields)
+    _require_within_limit(new_fields)
     new_documents = without_empty(case.documents | blobs)
 
     changed = {name: new_fields.get(name) for name in fields if new_fields.get(name) != case.fields.get(name)}
@@ -46,10 +50,24 @@ def change(
 
 def checked_fields(transaction: CaseTransaction, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The fields as they may be stored: within the limit, and with secrets masked."""
+    _require_within_limit(fields)
+    masked = _masked(transaction, fields)
+    for name, value in masked.items():
+        if is_named_like_a_secret(name) and not rules.is_empty(value) and not isinstance(value, bool):
+            masked[name] = MASK.decode()
+            transaction.masked.add(name)
+    return masked
+
+
+def _require_within_limit(fields: Mapping[str, Any]) -> None:
     size = sum(len(name) + len(as_text(value)) for name, value in fields.items())
     if size > MAX_CONTENT:
         raise SetupError("the fields are over the limit of 1 MB", "put long text in a document, with --doc")
-    masked: dict[str, Any] = transaction.hide(dict(fields))
+
+
+def _masked(transaction: CaseTransaction, values: Mapping[str, Any]) -> dict[str, Any]:
+    masked: dict[str, Any] = transaction.hide(dict(values))
+    transaction.masked.update(name for name, value in masked.items() if value != values.get(name))
     return masked
 
 

@@ -1,12 +1,15 @@
 """Saving an automation's output as its case's documents.
 
-This is the one way that a task's output enters git. Its secrets were masked as it was written.
+This is the one way that a task's output enters git. Later tasks read its undeclared secrets, so they are masked here.
 """
 
 from dataclasses import replace
 
+from runner.core import files
 from runner.core.formats.text import listing
 from runner.core.git.state import State
+from runner.core.process.output import masked
+from runner.core.project.masks import undeclared
 from runner.pipelines import cases, content, rules
 from runner.pipelines.case_transaction import CaseTransaction
 from runner.pipelines.cases import AUTOMATION_STARTED, EDITED, Automation, Case, Hold
@@ -48,8 +51,14 @@ def _read_outputs(folder: RunFolder, run: Run, case: Case, stage: Stage) -> dict
         if folder.has_lost_output(task, progress):
             return Hold("not_saved", f"the output of {task} is damaged or gone", rules.retry_hint(case))
         if progress.status == Status.SUCCESS:
-            documents[name] = text
+            documents[name] = _without_secrets(folder, source, text)
     return documents
+
+
+def _without_secrets(folder: RunFolder, task: str, output: str) -> str:
+    by_its_task = files.read(folder.masked_output_file(task))
+    text = by_its_task.decode() if by_its_task else output
+    return masked(text, undeclared(), in_urls=True)
 
 
 def _unusable_output(task: str, problem: str) -> Hold:

@@ -1,9 +1,11 @@
 """A person's or a task's change to cases."""
 
+import logging
 from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
+from runner.core.formats.text import listing
 from runner.core.git.state import State
 from runner.core.project.project import open_project
 from runner.pipelines import cases, shown
@@ -13,6 +15,8 @@ from runner.pipelines.commit import begin, close
 from runner.pipelines.loader import Definitions, load
 from runner.team import commands
 from runner.workflows.store.runs import Run
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -45,4 +49,10 @@ def change_cases(
     branches = [project.config.branches.base]
     result, transaction, own_changes = commands.decide(project, f"case: {action}", in_transaction, branches)
     shown.follow(project.repo, own_changes)
+    if transaction.masked:
+        names = listing(sorted(transaction.masked))
+        log.warning(
+            f"a case is kept in git, so what looks like a secret in {names} was stored as ***; "
+            "give a workflow its secrets as {{secrets.NAME}}"
+        )
     return result, transaction.fired

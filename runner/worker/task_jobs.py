@@ -27,6 +27,7 @@ class TaskAnswer:
     outcome: AttemptResult
     output: bytes
     log: bytes
+    masked_output: bytes = b""
 
 
 def send(job: TaskJob, context: RunContext) -> AttemptResult:
@@ -38,6 +39,7 @@ def send(job: TaskJob, context: RunContext) -> AttemptResult:
     name = job_names.of_task(context.project.repo, f"{job.facts.run_id}/{job.key}")
     answer = relay.call(KIND, name, TaskRequest(job, outputs), TaskAnswer, [context.stop])
     _store(context.folder.output_file(job.key), answer.output)
+    _store(context.folder.masked_output_file(job.key), answer.masked_output)
     log_file = context.folder.log_file(job.key)
     earlier_log = files.read(log_file) or b""
     _store(log_file, earlier_log + answer.log)
@@ -56,7 +58,8 @@ def serve(request: TaskRequest, context: RunContext) -> TaskAnswer:
     except SetupError as error:
         output = b""
         outcome = replace(failed(error.told, permanent=True), cost=outcome.cost)
-    return TaskAnswer(outcome, output, log)
+    masked_output = files.read(context.folder.masked_output_file(job.key)) or b""
+    return TaskAnswer(outcome, output, log, masked_output)
 
 
 def _require_no_secret_in_inputs(job: TaskJob, context: RunContext) -> None:

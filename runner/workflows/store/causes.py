@@ -9,6 +9,7 @@ from runner.core.formats.templates import as_text
 from runner.core.formats.text import fenced, one_line
 
 MAX_LINKS = 3
+MAX_DOCUMENT = 2**20  # of a case, in bytes
 
 
 @dataclass(frozen=True)

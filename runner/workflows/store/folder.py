@@ -58,6 +58,10 @@ class RunFolder:
     def output_file(self, key: str) -> Path:
         return self.path / f"{slug(key, 20)}-{digest(key)[:8]}.out"
 
+    def masked_output_file(self, key: str) -> Path:
+        """An automation's output as its case may keep it. There is one only if that differs."""
+        return self.output_file(key).with_suffix(".masked")
+
     def log_file(self, key: str) -> Path:
         return self.output_file(key).with_suffix(".log")
 

@@ -25,6 +25,7 @@ from runner.core.project.project import Project
 from runner.core.project.secrets import PREFIX, Secrets
 from runner.workflows.definition.model import TIMEOUT, Task, braced
 from runner.workflows.lifecycle import checkouts
+from runner.workflows.store.causes import MAX_DOCUMENT
 from runner.workflows.store.folder import RunFolder
 from runner.workflows.store.runs import Run, Status
 from runner.workflows.tasks.scope import RunFacts, Scope
@@ -126,6 +127,7 @@ class Attempt:
         self._held = ExitStack()
         self._writing = threading.RLock()
         context.folder.output_file(job.key).unlink(missing_ok=True)
+        context.folder.masked_output_file(job.key).unlink(missing_ok=True)
         if job.attempt > 1:
             self.say(f"attempt {job.attempt}, at {clock.stamp()}")
 
@@ -251,6 +253,17 @@ class Attempt:
             self._log.close()
             if self._output:
                 self._output.close()
+                self._mask_output_for_case()
+
+    def _mask_output_for_case(self) -> None:
+        """Whoever saves it later does not know this task's `env`."""
+        if not self.job.facts.cause.case:
+            return
+        folder = self.context.folder
+        text, is_whole = folder.output(self.job.key, MAX_DOCUMENT)
+        without_secrets = self.without_secrets(text)
+        if is_whole and without_secrets != text:
+            files.replace(folder.masked_output_file(self.job.key), without_secrets)
 
     def _require_open(self) -> None:
         if self._closed:
