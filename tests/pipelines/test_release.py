@@ -51,5 +51,6 @@ def test_nothing_ships_before_its_merge_or_after_a_rejection(box, options):
     shell(box, "ua loop; ua tick")
     assert stages(box).items() >= {"2.0": "building", "search": "coding", "themes": "coding"}.items()
     box.ua("reject", "build-themes", "--reason", "Too dark", *options)
-    shell(box, "ua tick; ua merge build-search; ua tick")
+    box.ua("tick", code=1 if options else 0)  # the run that waited for a closed item fails
+    shell(box, "ua merge build-search; ua tick")
     assert stages(box).items() >= {"2.0": "building", "search": "finished", "themes": "coding"}.items()
