@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from tests.box import WRITES, Box, running, until
+from tests.pipelines.shop import Shop
 
 HANGS_ONCE = 'if mkdir "$T/once" 2>/dev/null; then echo $$ >"$T/pid"; pwd >"$T/where"; sleep 100; fi'
 
@@ -87,6 +88,15 @@ def test_with_redis_down_nothing_is_lost_or_charged(box, queue):
     box.ua("loop")
     assert [run["status"] for run in box.runs("w")] == ["success"]
     assert box.results() == ["a done"]
+
+
+def test_a_case_keeps_no_password_that_only_the_worker_knows(box, queue):
+    value = secrets.token_hex(8)
+    Shop(box).simple("q", on_enter={"workflow": "w", "save": {"report": "t1"}})
+    box.settings(queue=queue.url).define("w", 'echo "Used $PGPASSWORD"').publish()
+    queue.hire(1, PGPASSWORD=value)
+    assert box.json("case", "add", "q", "a")["documents"] == {"report": "Used ***"}
+    assert value not in box.in_git()
 
 
 def test_a_worker_pushes_no_secret_and_confines_its_agent(box, queue):
