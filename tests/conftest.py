@@ -1,5 +1,6 @@
 import os
 import pwd
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -35,7 +36,7 @@ def persons_folder(tmp_path_factory, request):
     failures_before = request.session.testsfailed
     yield folder
     if request.session.testsfailed == failures_before:  # deleting is cheapest before the files have reached the disk
-        subprocess.run(["rm", "-rf", folder], stderr=subprocess.DEVNULL)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(autouse=True)

@@ -19,6 +19,7 @@ from runner.core.git.state import State, digest
 from runner.loop.records import choose, journal
 from runner.stable import edits
 from runner.stable.branch import Stable
+from runner.stable.unmerged import unmerged
 from runner.views.report import Tally, report
 
 DAYS = 14
@@ -95,8 +96,18 @@ def _count_unreviewed(stable: Stable, backlog: Backlog) -> int:
     on_base = set(stable.records.log(stable.base()).lines)
     last_landings = {line.id: line for line in stable.records.log(stable.tip()).lines if line.result == DONE}
     pending = [item_id for item_id, line in last_landings.items() if line not in on_base and item_id in backlog.items]
+    pending = _less_those_merged_singly(stable, {item_id: last_landings[item_id].commit for item_id in pending})
     wholes = {as_id(item.fields[SPLIT_FROM]) for item in backlog.items.values() if SPLIT_FROM in item.fields}
     return sum(backlog.items[item_id].status == DONE and item_id not in wholes for item_id in pending)
+
+
+def _less_those_merged_singly(stable: Stable, commits: dict[str, str]) -> list[str]:
+    """A part of the review reaches the base with no line of the log. `commits` is by id."""
+    oldest = next(filter(None, map(stable.repo.commit, filter(str.isalnum, commits.values()))), None)
+    if not oldest or stable.contains(oldest, stable.base()):
+        return list(commits)
+    lacking = {change.commit[:7] for change in unmerged(stable, stable.tip(), stable.base()).commits}
+    return [item_id for item_id, commit in commits.items() if commit[:7] in lacking]
 
 
 def _moved_at(stable: Stable) -> float:

@@ -37,6 +37,13 @@ def nested(depth, name="d", top="deep"):
     return f'python3 -c "{code}"'
 
 
+@pytest.fixture
+def no_deep_remains(persons_folder):
+    """Pytest itself could not remove them."""
+    yield
+    subprocess.run(["rm", "-rf", persons_folder], check=True)
+
+
 def with_a_gigabyte(box, *args):
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
@@ -45,7 +52,7 @@ def with_a_gigabyte(box, *args):
 
 
 @pytest.mark.parametrize("litter", [nested(600, "folder"), nested(1100)], ids=["too long", "too deep"])
-def test_nested_folders_are_left_out_and_the_agent_hears_of_it(box, loop, litter):
+def test_nested_folders_are_left_out_and_the_agent_hears_of_it(no_deep_remains, box, loop, litter):
     loop(f'if [ $UA_PURPOSE = repair ]; then cp "$T/prompt" "$T/repair"; else {WRITES}; {litter}; fi')
     box.ua("loop")
     assert box.files() == ["a.txt", "b.txt", "bad.txt", "readme.txt"]
@@ -55,7 +62,7 @@ def test_nested_folders_are_left_out_and_the_agent_hears_of_it(box, loop, litter
 @pytest.mark.parametrize(
     "litter", [nested(600, "folder", "ignored"), nested(1100, top="ignored")], ids=["long", "deep"]
 )
-def test_nested_folders_that_the_gate_or_an_agent_leaves_stop_nothing(box, loop, litter):
+def test_nested_folders_that_the_gate_or_an_agent_leaves_stop_nothing(no_deep_remains, box, loop, litter):
     again = f"rm -rf ignored; {litter}"
     loop(f'{WRITES}; {again}; cd "$HOME"; {again}', gate=again, cache=["ignored"])
     box.ua("loop")

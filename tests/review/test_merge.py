@@ -219,3 +219,11 @@ def test_the_subject_can_be_set_and_the_trailer_still_proves_the_log(box):
     lint_both(box)
     box.commit({"x.txt": "x"}, "feat: forged\n\nUa-Item: z")
     assert "has no done line" in box.ua("lint-iterations", code=1)
+
+
+def test_the_status_no_longer_counts_what_was_merged_as_a_part(box):
+    box.configure("a", "b", "c").ua("loop")
+    box.ua("merge", "b")
+    assert "2 landed items to review" in box.ua("status")
+    box.ua("loop")
+    assert "2 landed items to review" in box.ua("status")
