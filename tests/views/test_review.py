@@ -66,10 +66,12 @@ def test_pull_request_after_pull_request(either, how):
 def test_no_branch_of_the_users_is_moved(box):
     box.configure("a").ua("loop")
     box.git("branch", "mine")
+    before = box.git("rev-parse", "main")
     for name in ("mine", "main", "qa/stable", "a..b"):
         box.ua("review", "--branch", name, code=2)
     box.ua("review", "--branch", "pr")
-    assert box.git("rev-parse", "pr") == box.git("rev-parse", "qa/stable")
+    assert box.git("rev-parse", "pr^{tree}") == box.git("rev-parse", "qa/stable^{tree}")
+    assert box.git("rev-parse", "mine", "main").split() == [before, before]
 
 
 def test_users_text_stays_text(box):
