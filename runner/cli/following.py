@@ -79,7 +79,7 @@ def follow(loaded: Definitions, fired: Sequence[Run], report: Report = aside, pr
 
 def _cancel_here(project: Project, run: Run) -> Run:
     """Ctrl-C does not wait for the remote."""
-    return transact(project.repo, f"cancel {run.id}", lambda state: control.cancel(state, run.id))
+    return transact(project.repo, f"cancel {run.id}", lambda state: control.cancel(state, project, run.id))
 
 
 def _drain(

@@ -37,7 +37,7 @@ def fire_by_hand(
 
 
 def cancel(project: Project, name: str) -> Run:
-    return decide(project, f"cancel {name}", lambda state: control.cancel(state, name))
+    return decide(project, f"cancel {name}", lambda state: control.cancel(state, project, name))
 
 
 def retry(project: Project, name: str, force: bool = False) -> Run:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from runner.core.errors import UaError
 from runner.core.git import remote, sharing
@@ -52,7 +53,11 @@ class Synchronizer:
     def claim(self, run: Run) -> bool:
         """May this clone start the run? The remote hears of it first, or two clones could both think so."""
         repo = self._project.repo
-        if not run.clone or not self._project.remote or self._remote_knows(run):
+        if not run.clone or not self._project.remote:
+            return True
+        if run.status == Status.WAITING and not run.cancelled_by:
+            run = transact(repo, f"resume {run.workflow} {run.id}", partial(_resumed, run_id=run.id))
+        if self._remote_knows(run):
             return True
         if not self._trouble:
             self._publish(is_at_work=True, patience=exchange.BRIEFLY)
@@ -82,7 +87,7 @@ class Synchronizer:
 
     def _remote_knows(self, run: Run) -> bool:
         pushed = runs.find(exchange.remote_state(self._project), run.id)
-        return pushed is not None and pushed.clone == run.clone
+        return pushed is not None and pushed.clone == run.clone and pushed.is_resumed == run.is_resumed
 
     def _publish(self, is_at_work: bool, patience: float) -> None:
         self._last_exchange = time.monotonic()
@@ -110,6 +115,14 @@ class Synchronizer:
             self.note_trouble(UaError(str(error)))
         else:
             self._trouble = ""
+
+
+def _resumed(state: State, run_id: str) -> Run:
+    """Until the remote has this, a teammate's cancel may end the run and let the next one start."""
+    run = runs.get(state, run_id)
+    if run.status != Status.WAITING or run.is_resumed:
+        return run
+    return runs.put(state, replace(run, is_resumed=True))
 
 
 def _started_again(state: State, run: Run) -> Run:

@@ -13,7 +13,7 @@ from runner.workflows.store import approvals, runs
 from runner.workflows.store.approvals import Approval
 from runner.workflows.store.causes import enclosing_run
 from runner.workflows.store.folder import RunFolder
-from runner.workflows.store.runs import Run
+from runner.workflows.store.runs import Run, Status
 
 
 class RequestChanged(UaError):
@@ -75,7 +75,21 @@ def approve(state: State, name: str, task: str = "", shown: str | None = None) -
         raise UaError(f"{actor} may not approve run {run.id}", f"ask {listing(asked[0].approval.approvers)}")
     for request in allowed:
         approvals.put(state, request.run.id, request.task, replace(request.approval, by=actor))
+        _say_who_goes_on(state, runs.get(state, request.run.id), request.task)
     return allowed
+
+
+def _say_who_goes_on(state: State, run: Run, task: str) -> None:
+    """Another clone may be idle for long, and until then the run's record would say that it waits for approval."""
+    if not run.clone or not runs.is_elsewhere(state.repo, run) or run.status != Status.WAITING:
+        return
+    tasks = dict(run.tasks)
+    if task in tasks:
+        tasks[task] = replace(tasks[task], reason=f"approved by {state.repo.actor}")
+    reason = run.reason
+    if not approvals.asked_by(state, run.id):
+        reason = f"for the clone of {run.clone.name} to go on, since it is approved"
+    runs.put(state, replace(run, tasks=tasks, reason=reason))
 
 
 def _why_nothing_is_asked(run: Run, task: str) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.core.errors import UaError
+from runner.core.errors import SetupError, UaError
 from runner.core.git import sharing
 from runner.core.git.state import State
 from runner.core.project.project import Project
-from runner.workflows.lifecycle import checkouts, replacing, staleness, stored_inputs
-from runner.workflows.lifecycle.create_run import Firing, fire, halt, on_commit
+from runner.workflows.definition.graph import Graph
+from runner.workflows.lifecycle import checkouts, replacing, staleness, stored_inputs, transitions
+from runner.workflows.lifecycle.create_run import Firing, conclude, fire, halt, on_commit
 from runner.workflows.lifecycle.revision import revision_of
 from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import events, runs, workflow_state
@@ -43,11 +44,35 @@ def fire_by_hand(
     return fire(state, project, workflow_file, firing)
 
 
-def cancel(state: State, name: str) -> Run:
+def cancel(state: State, project: Project, name: str) -> Run:
     run = runs.ask_to_cancel(state, name, state.repo.actor)
     if run.status.over and run.status != Status.CANCELLED:
         raise UaError(f"run {run.id} has already ended as {run.status}", f"see `ua workflow logs {run.id}`")
+    if runs.is_elsewhere(state.repo, run) and _needs_no_owner_to_end(state, project, run):
+        return _end_as_cancelled(state, project, run)
     return run
+
+
+def _needs_no_owner_to_end(state: State, project: Project, run: Run) -> bool:
+    """It has no process to stop, and nothing to clean up."""
+    if run.status != Status.WAITING or run.is_resumed:
+        return False
+    try:
+        graph = Graph(revision_of(project, run).workflow)
+    except SetupError:
+        return False
+    if graph.rollbacks or graph.finals:
+        return False
+    children = [runs.get(state, child) for child in runs.unfinished_children(state, run)]
+    return all(_needs_no_owner_to_end(state, project, child) for child in children)
+
+
+def _end_as_cancelled(state: State, project: Project, run: Run) -> Run:
+    """Its own clone may be idle for days, and it would hold up its queue for as long."""
+    for child in runs.unfinished_children(state, run):
+        _end_as_cancelled(state, project, runs.get(state, child))
+    tasks = {key: transitions.closed(progress) for key, progress in run.tasks.items()}
+    return conclude(state, project, replace(run, status=Status.CANCELLED, reason=f"by {run.cancelled_by}", tasks=tasks))
 
 
 def retry(state: State, project: Project, name: str, force: bool = False) -> Run:

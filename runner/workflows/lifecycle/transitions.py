@@ -54,6 +54,7 @@ def park(project: Project, taken: Run, workflow: Workflow, journal: Journal, out
         run = runs.get(state, taken.id)
         total = round(run.seconds + seconds, 3)
         run = replace(run, status=status, reason=outcome.reason, tasks=dict(journal.tasks), seconds=total)
+        run = replace(run, is_resumed=False)
         if status == Status.RETRYING:
             retry_at = time.time() + workflow.on_error.interval
             run = replace(run, turn=taken.turn + 1, retries=taken.retries + 1, wake_at=retry_at)

@@ -127,6 +127,7 @@ class Run:
     head: tuple[str, str] = ("", "")  # the branch and the commit of its files, when it was fired
     origin: str = ""  # the project's first commit
     clone: Clone | None = None  # where the state is shared, the one that executes it
+    is_resumed: bool = False  # that clone has taken it up after a wait, so it may have a process
     overruled: bool = False  # a person's change to a case came first, so what its tasks did to that case was dropped
 
     @property
