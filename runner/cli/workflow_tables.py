@@ -30,4 +30,4 @@ def _task_cells(folder: RunFolder, row: views.TaskRow) -> tuple[object, ...]:
     result = progress.reason or folder.output(row.source, _RESULT_SIZE)[0]
     if not progress.reason and folder.has_lost_output(row.source, progress):
         result = "(its output is not on this machine, or is damaged)"
-    return show.Verbatim(name), progress.status, progress.attempts or "", took, result
+    return show.Verbatim(name), row.state, progress.attempts or "", took, result

@@ -14,6 +14,8 @@ from runner.core.git.repo import Repo
 from runner.core.git.state import State
 from runner.pipelines import cases
 from runner.pipelines.cases import Case
+from runner.workflows.lifecycle import approving
+from runner.workflows.store import runs
 
 MOST_READ_SINGLY = 500
 
@@ -50,6 +52,18 @@ def waiting(state: State) -> list[Listed]:
         known = _brought_up_to_date(state, known, tree)
         cache.write(msgspec.json.encode(known))
     return list(known.waiting.values())
+
+
+def awaiting_my_approval(state: State) -> list[Listed]:
+    """The cases whose automation, or a workflow that it has called, asks for a yes that this person may give."""
+    found = {}
+    for request in approving.requests(state):
+        run = request.run
+        while run.cause.caller:
+            run = runs.get(state, run.cause.caller)
+        if run.cause.case and request.approval.may_come_from(state.repo.actor):
+            found[run.cause.case.address] = _listed(cases.get(state, run.cause.case.address))
+    return list(found.values())
 
 
 def _brought_up_to_date(state: State, known: _Remembered, tree: str) -> _Remembered:

@@ -49,6 +49,7 @@ class Routine:
     paused: bool = False
     muted: bool = False
     cannot_fire: str = ""  # the first of its warnings that means that it never fires
+    cut_off: str = ""  # why its last firing was skipped, if too many runs had led to it
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,10 @@ def routines(definitions: Definitions, manual_too: bool = False) -> list[Routine
     for path, error in definitions.catalog.errors.items():
         found.append(Routine(path, RoutineState.FAULTY, [], warnings=(error.told,)))
     return found
+
+
+def routine_of(definitions: Definitions, file: WorkflowFile) -> Routine:
+    return _Lister(definitions).workflow(file)
 
 
 def missing_ticks(definitions: Definitions) -> str:
@@ -186,6 +191,8 @@ class _Lister:
         last = runs.find(self._state, switches.last)
         if last:
             routine = replace(routine, last=last.created_at, last_status=last.status.value)
+            if last.is_cut_off:
+                routine = replace(routine, cut_off=last.reason)
             if last.skip_code and not last.skip_code.is_switched_off and state == RoutineState.ACTIVE:
                 warnings.append(_Warning(f"its last firing was skipped: {last.reason}"))
         return _with_warnings(routine, warnings)

@@ -20,7 +20,7 @@ from runner.core.project.project import Project
 from runner.core.project.secrets import Secrets
 from runner.workflows.definition import inputs
 from runner.workflows.definition.graph import Graph
-from runner.workflows.definition.model import Task, Workflow
+from runner.workflows.definition.model import Task, Workflow, rollback_id
 from runner.workflows.lifecycle import checkouts, create_run
 from runner.workflows.lifecycle.revision import revision_of
 from runner.workflows.loading.catalog import WorkflowFile
@@ -41,6 +41,7 @@ class TaskRow:
     progress: Progress
     source: str  # the key of its output and log
     top: bool
+    state: str  # its status, unless that would mislead
 
 
 def state_of(project: Project, run: Run) -> str:
@@ -58,10 +59,9 @@ def history(project: Project, name: str, limit: int) -> list[Run]:
     return list(islice(newest_first, limit))
 
 
-def unfinished(project: Project, limit: int | None = None) -> list[Run]:
+def unfinished(project: Project) -> list[Run]:
     state = State(project.repo)
-    run_ids = islice(runs.unfinished(state), limit)
-    found = [runs.get(state, run_id) for run_id in run_ids]
+    found = [runs.get(state, run_id) for run_id in runs.unfinished(state)]
     return sorted(found, key=lambda run: run.created_at)
 
 
@@ -78,6 +78,7 @@ def task_rows(project: Project, run: Run) -> list[TaskRow]:
     known = _latest_progress(project, run)
     fallback_keys = {key.rpartition(">")[2]: key for key in known if ">" in key}  # by the task that ran as one
     not_run = Progress(Status.SKIPPED if run.status.over else Status.PENDING)
+    is_out_of_sight = _may_be_at_work_elsewhere(project, run)
     rows = []
     for top, keys in _keys_by_top_task(workflow, known).items():
         own_key = top
@@ -88,8 +89,38 @@ def task_rows(project: Project, run: Run) -> list[TaskRow]:
             progress = known.get(key, not_run)
             is_top = key == own_key
             label = top if is_top else key
-            rows.append(TaskRow(key=label, progress=progress, source=progress.stand_in or key, top=is_top))
+            state = _task_state(progress, known.get(rollback_id(key)), is_out_of_sight)
+            rows.append(TaskRow(key=label, progress=progress, source=progress.stand_in or key, top=is_top, state=state))
     return rows
+
+
+def _may_be_at_work_elsewhere(project: Project, run: Run) -> bool:
+    """A clone pushes its tasks' progress only when the run waits or ends, and may not have pushed its start yet."""
+    if not runs.is_elsewhere(project.repo, run):
+        return False
+    if run.status == Status.PENDING:
+        return not ahead_of(State(project.repo), run)
+    return run.status == Status.RUNNING or (run.status == Status.WAITING and run.is_resumed)
+
+
+def _task_state(progress: Progress, rollback: Progress | None, is_out_of_sight: bool) -> str:
+    is_final = progress.status == Status.SUCCESS and not progress.is_undone
+    if is_out_of_sight and not is_final:
+        return "unknown"
+    was_taken_back = progress.is_undone and rollback and rollback.status == Status.SUCCESS
+    if progress.status == Status.SUCCESS and was_taken_back:
+        return "rolled back"
+    return progress.status.value
+
+
+def newer_commit(project: Project, run: Run) -> str:
+    """The tip of the branch whose files the run has, if that has moved on. A retry keeps the run's own commit."""
+    if not run.place.checkout or not run.place.branch:
+        return ""
+    tip = project.repo.commit(project.ref(run.place.branch))
+    if not tip or tip == run.place.commit or not project.repo.commit(run.place.commit):
+        return ""
+    return "" if project.repo.contains(run.place.commit, tip) else tip
 
 
 def _element_order(key: str) -> list[float]:

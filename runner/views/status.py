@@ -28,7 +28,7 @@ from runner.views.report import Tally
 from runner.views.routines import LOOP, Routine, RoutineState, missing_ticks, recent_clock_jump, routines
 from runner.views.runs import state_of
 from runner.workflows.lifecycle import alerts, approving
-from runner.workflows.store import runs, workflow_state
+from runner.workflows.store import approvals, runs, workflow_state
 
 
 @dataclass(frozen=True)
@@ -182,6 +182,9 @@ def _routine_needs(definitions: Definitions, listed: list[Routine]) -> Iterator[
         elif routine.last_status == runs.Status.FAILED and name != LOOP:
             run_id = routine.last_run
             yield Need(f"the last run of {name} failed", f"ua workflow logs {run_id}", f"/runs/{run_id}")
+        elif routine.cut_off:
+            what = f"{name} did not run: {routine.cut_off}"
+            yield Need(what, f"ua workflow run {shlex.quote(name)}", f"/workflow?{urlencode({'name': name})}")
         elif routine.cannot_fire and routine.triggers:
             yield Need(f"{name}: {routine.cannot_fire}", "ua routines", "/routines")
 
@@ -204,9 +207,39 @@ def _run_needs(state: State) -> Iterator[Need]:
     for workflow_lanes in runs.lanes(state):
         for queue in workflow_lanes:
             run = runs.get(state, next(iter(queue)))
-            if run.clone and run.cause.kind == "manual" and presence.is_abandoned(state.repo, run):
-                what = f"run {run.id} of {run.workflow} is unfinished in the clone of {run.clone.name}, which is silent"
-                yield Need(what, f"ua workflow cancel {run.id}", f"/runs/{run.id}")
+            need = _need_for_its_clone(state, run)
+            if need:
+                yield need
+
+
+def _need_for_its_clone(state: State, run: runs.Run) -> Need | None:
+    """Nothing goes on with a run by hand unless its own clone does."""
+    shared = sharing.of(state)
+    if not run.clone or not shared or run.cause.kind != "manual":
+        return None
+    name = f"run {run.id} of {run.workflow}"
+    page = f"/runs/{run.id}"
+    decision = "" if run.clone == shared.ticker else _decision_not_taken_up(state, run)
+    if decision and not runs.is_elsewhere(state.repo, run):
+        return Need(f"{name} is {decision}, and waits for this clone", "ua tick", page)
+    if decision:
+        what = f"{name} is {decision}, and waits for `ua tick` in the clone of {run.clone.name}"
+        return Need(what, f"ua workflow logs {run.id}", page, what.replace("`", ""))
+    if presence.is_abandoned(state.repo, run):
+        what = f"{name} is unfinished in the clone of {run.clone.name}, which is silent"
+        return Need(what, f"ua workflow cancel {run.id}", page)
+    return None
+
+
+def _decision_not_taken_up(state: State, run: runs.Run) -> str:
+    if run.status == runs.Status.RUNNING or run.is_resumed:
+        return ""
+    if run.cancelled_by:
+        return "to be cancelled"
+    if any(approval.by and not approval.is_used for approval in approvals.of_run(state, run.id).values()):
+        return "approved"
+    children = (runs.get(state, child) for child in runs.unfinished_children(state, run))
+    return next(filter(None, (_decision_not_taken_up(state, child) for child in children)), "")
 
 
 def _case_needs(definitions: Definitions, state: State) -> Iterator[Need]:

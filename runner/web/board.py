@@ -34,8 +34,9 @@ def board(request: PageRequest) -> Response:
     state = State(request.project.repo)
     counts = cases.counts(state, pipeline.name)
     to_decide = _stages_to_decide_in(pipeline, state.repo.actor)
-    waiting = [one for one in case_search.waiting(state) if one.pipeline == pipeline.name]
-    waiting = [one for one in waiting if one.stage not in to_decide]
+    to_approve = case_search.awaiting_my_approval(state)
+    everywhere = dict.fromkeys([*case_search.waiting(state), *to_approve])
+    waiting = [one for one in everywhere if one.pipeline == pipeline.name and one.stage not in to_decide]
 
     narrowed = _narrowed(request, state, pipeline, to_decide, waiting)
     columns = {}
@@ -56,6 +57,7 @@ def board(request: PageRequest) -> Response:
         columns=columns,
         total=sum(counts.values()),
         needing=len(waiting) + sum(counts.get(stage, 0) for stage in to_decide),
+        to_approve={one.address for one in to_approve},
         filters=filters,
         query={"name": pipeline.name, **filters, **pages},
     )

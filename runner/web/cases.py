@@ -21,6 +21,9 @@ from runner.team.cases import change_cases
 from runner.views import cases as views
 from runner.web.frame import forms
 from runner.web.frame.page_request import Handler, PageRequest
+from runner.workflows.lifecycle import approving
+from runner.workflows.lifecycle.approving import Request
+from runner.workflows.store import runs
 
 EVENTS_PER_PAGE = 50
 
@@ -47,6 +50,7 @@ def show(request: PageRequest) -> Response:
         missing=_missing_fields(pipeline, case),
         retry=_retry_plan(transaction, case),
         running=rules.running(case),
+        requests=_requests(state, case),
         shown=forms.fingerprint(_what_is_shown(pipeline, case)),
         part=part,
         timeline=[(entry, _particulars(entry)) for entry in part.rows],
@@ -67,6 +71,12 @@ def _missing_fields(pipeline: Pipeline, case: Case) -> dict[str, str]:
             if rules.is_empty(case.fields.get(name)):
                 missing[name] = target
     return missing
+
+
+def _requests(state: State, case: Case) -> list[Request]:
+    """What its automation waits for a person to approve."""
+    run = runs.find(state, rules.running(case))
+    return approving.requests_of(state, run) if run else []
 
 
 def _retry_plan(transaction: CaseTransaction, case: Case) -> RetryPlan | None:

@@ -6,10 +6,11 @@ from runner.scheduler import switches
 from runner.team import actions
 from runner.views import run_inputs
 from runner.views import runs as views
-from runner.views.routines import routines
+from runner.views.routines import routine_of, routines
 from runner.views.run_inputs import Setting
 from runner.views.team import only_here
 from runner.web.frame.page_request import Handler, PageRequest
+from runner.web.runs import start_run
 from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 
@@ -17,12 +18,16 @@ LATEST = 10
 
 
 def listing(request: PageRequest) -> Response:
-    unfinished = views.unfinished(request.project, LATEST)
+    state = State(request.project.repo)
+    unfinished_ids = list(runs.unfinished(state))
+    part = request.paginate(unfinished_ids, LATEST)
     return request.page(
         "routines.html",
         routines=routines(request.definitions, manual_too=True),
         workflows=request.definitions.catalog.workflows,
-        unfinished=unfinished,
+        total=len(unfinished_ids),
+        unfinished=[runs.get(state, run_id) for run_id in part.rows],
+        part=part,
     )
 
 
@@ -35,6 +40,7 @@ def workflow(request: PageRequest) -> Response:
     return request.page(
         "workflow.html",
         workflow=workflow_file.workflow,
+        routine=routine_of(request.definitions, workflow_file),
         source=workflow_file.source,
         warnings=request.definitions.catalog.warnings.get(workflow_file.source.path, ()),
         settings=settings,
@@ -62,8 +68,7 @@ def run(request: PageRequest) -> Response:
     request.require_shown(workflow_file.source.path, workflow_file.source.data)
     defaults = {setting.name: setting.value for setting in run_inputs.settings(request.project, workflow_file)}
     given = {name: text for name, text in request.group("input").items() if text != defaults.get(name, "")}
-    fired = actions.fire_by_hand(request.project, workflow_file, given)
-    return request.redirect(f"/runs/{fired.id}")
+    return start_run(request, workflow_file, given)
 
 
 def switch(request: PageRequest) -> Response:
@@ -80,7 +85,7 @@ def switch(request: PageRequest) -> Response:
             actions.mute(request.project, name, False)
         case _:
             raise SetupError(f"{action!r} is no switch", "choose pause, resume, mute or unmute")
-    return request.redirect("/routines", f"{name} is {action}d. {only_here(request.project)}".strip())
+    return request.go_back(f"{name} is {action}d. {only_here(request.project)}".strip(), "/routines")
 
 
 PAGES: dict[str, Handler] = {"/routines": listing, "/workflow": workflow}

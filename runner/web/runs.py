@@ -1,6 +1,8 @@
 """A run's page, which opens at the task that matters."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.responses import Response
 
@@ -11,12 +13,15 @@ from runner.team import actions
 from runner.views import run_inputs
 from runner.views import runs as views
 from runner.views.runs import TaskRow
+from runner.web.frame import forms
 from runner.web.frame.page_request import Handler, ListPage, PageRequest
 from runner.web.frame.plain_text import plain_text
 from runner.web.graph_layout import lay_out
 from runner.workflows.definition import inputs
 from runner.workflows.definition.graph import Graph
 from runner.workflows.lifecycle import approving, checkouts
+from runner.workflows.lifecycle.control import ByHand
+from runner.workflows.lifecycle.staleness import WouldGoBack
 from runner.workflows.loading.catalog import WorkflowFile
 from runner.workflows.store import runs
 from runner.workflows.store.folder import RunFolder
@@ -61,20 +66,31 @@ def show(request: PageRequest) -> Response:
         current=current,
         kept=checkouts.kept(project, run),
         new_revision=_new_revision(request, run, current),
+        newer_commit=views.newer_commit(project, run) if _may_be_retried(run) else "",
+        base=project.config.branches.base,
+        elsewhere=run.clone if runs.is_elsewhere(project.repo, run) else None,
         may_repeat=current and _may_repeat(run, current),
         never_had_inputs=workflow and run_inputs.refusal(run, workflow),
         inputs=run_inputs.of_run(run, workflow),
-        requests=approving.requests_of(state, run),
+        requests=[(asked, _version_of(state, asked.run)) for asked in approving.requests_of(state, run)],
         actor=project.repo.actor,
         ahead=views.ahead_of(state, run),
         layout=layout,
-        statuses={row.key: row.progress.status for row in rows},
+        statuses={row.key: row.state for row in rows},
         failures=failures,
         delayed=[row for row in rows if row.progress.retry_at and row.progress.status == runs.Status.RETRYING],
         focus=focus,
         part=part,
         logs={row.key: _log_end(folder, row.key) for row in part.rows},
     )
+
+
+def _may_be_retried(run: Run) -> bool:
+    return run.status.over and run.status != runs.Status.SUCCESS and not run.cause.case
+
+
+def _version_of(state: State, run: Run) -> str:
+    return approving.version(approving.requests_of(state, run))
 
 
 def _page_of_tasks(request: PageRequest, rows: list[TaskRow], focus: str) -> ListPage[TaskRow]:
@@ -125,14 +141,21 @@ def cancel(request: PageRequest) -> Response:
 
 
 def approve(request: PageRequest) -> Response:
-    actions.approve(request.project, request["id"], request["task"])
+    try:
+        actions.approve(request.project, request["id"], request["task"], request.given.get(forms.SHOWN))
+    except approving.RequestChanged:
+        raise forms.Stale("What the run asks") from None
     return request.redirect(f"/runs/{request['id']}", "Approved.")
 
 
 def retry(request: PageRequest) -> Response:
     run = runs.get(State(request.project.repo), request["id"])
     request.require_shown("The run", run.turn, run.status)
-    actions.retry(request.project, run.id)
+    try:
+        actions.retry(request.project, run.id, force=bool(request[forms.CONFIRMED]))
+    except WouldGoBack as refusal:
+        request.confirm("Retry an older run?", f"{refusal.message}.", "Retry it all the same")
+        raise
     return request.redirect(f"/runs/{run.id}")
 
 
@@ -144,7 +167,16 @@ def repeat(request: PageRequest) -> Response:
     request.require_shown(current.source.path, _new_revision(request, run, current))
     if not _may_repeat(run, current):
         raise SetupError(f"run {run.id} cannot be repeated as it was", "start one from the workflow's page")
-    fired = actions.fire_by_hand(project, current, run_inputs.given_to(project, run))
+    return start_run(request, current, run_inputs.given_to(project, run))
+
+
+def start_run(request: PageRequest, workflow_file: WorkflowFile, given: Mapping[str, Any]) -> Response:
+    how = ByHand(as_trigger_would=not request.project.here, force=bool(request[forms.CONFIRMED]))
+    try:
+        fired = actions.fire_by_hand(request.project, workflow_file, given, how=how)
+    except WouldGoBack as refusal:
+        request.confirm("Run it on older files?", f"{refusal.message}.", "Run it all the same")
+        raise
     return request.redirect(f"/runs/{fired.id}")
 
 

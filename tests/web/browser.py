@@ -1,7 +1,7 @@
 """Headless Chromium, used as a person would."""
 
 import os
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from selenium import webdriver
 from selenium.common import WebDriverException
@@ -65,6 +65,13 @@ class Browser(webdriver.Chrome):
         except AssertionError:
             raise AssertionError(f"{texts} never showed in:\n{self.text}") from None
         assert not self.find_elements("css selector", "#planted, img:not(.picture), main script")
+
+    @contextmanager
+    def in_the_background(self):
+        """A hidden page does not keep itself fresh, so it misses what happens meanwhile."""
+        self.execute_script('Object.defineProperty(document, "hidden", { value: true, configurable: true })')
+        yield
+        self.execute_script("delete document.hidden")
 
     def find(self, selector):
         return self.find_element("css selector", selector)

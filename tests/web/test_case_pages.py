@@ -59,8 +59,9 @@ def test_a_suggestion_is_accepted_only_as_it_was_shown(box, browser):
     shop("add", "p", "a")
     shop("suggest", "p/a", "review")
     browser.visit(box.serve(), "case", case="p/a")
-    shop("suggest", "p/a", "--dismiss")
-    shop("suggest", "p/a", "dropped")
+    with browser.in_the_background():
+        shop("suggest", "p/a", "--dismiss")
+        shop("suggest", "p/a", "dropped")
     browser.press("Accept the move to review")
     browser.shows("has changed since this page showed it")
     browser.press("Show it as it is now")
@@ -146,3 +147,85 @@ def test_a_browser_with_no_script_is_asked_too_and_a_script_is_not(box):
     fields = dict(re.findall(r'name="(\w+)" value="(.*?)"', asked.text))
     assert served.client.post("/case/move", data=fields).is_redirect
     assert shop.stage("p/b") == "dropped"
+
+
+def in_review(box):
+    shop = Shop(box)
+    box.write({"text.md": "Teh text"})
+    shop("add", "p", "a", "--set", "tone=dry")
+    shop("edit", "p/a", "--doc", "article=text.md")
+    shop("move", "p/a", "review")
+    return shop
+
+
+def test_approve_waits_for_a_correction_that_is_not_saved(box, browser):
+    shop = in_review(box)
+    browser.visit(box.serve(), "case", case="p/a")
+    browser.press("Edit article")
+    browser.find("#edit-document-article textarea").send_keys(", corrected")
+    browser.press("Edit the fields")
+    browser.type("field.tone", " and plain\n")
+    browser.shows("Saved.")
+    browser.press("Approve")
+    browser.shows("What you typed in article is not saved")
+    assert shop.stage("p/a") == "review"
+    browser.press("Go back to it")
+    browser.press("Save article")
+    browser.shows("Teh text, corrected")
+    browser.press("Approve")
+    browser.shows("It is in publish")
+    case = shop("show", "p/a")
+    assert (case["documents"], case["fields"]) == ({"article": "Teh text, corrected"}, {"tone": "dry and plain"})
+
+
+def test_unsaved_text_is_discarded_only_on_request(box, browser):
+    shop = in_review(box)
+    browser.visit(box.serve(), "case", case="p/a")
+    browser.press("Edit the fields")
+    browser.type("field.tone", " or not")
+    browser.press("Reject")
+    browser.press("Discard it, and go on")
+    browser.shows("cannot be undone")
+    browser.press("Move it to dropped")
+    browser.shows("It is in dropped")
+    assert shop("show", "p/a")["fields"] == {"tone": "dry"}
+
+
+def test_a_review_is_for_the_version_that_was_read_though_the_page_keeps_up(box, browser):
+    shop = in_review(box)
+    browser.visit(box.serve(), "case", case="p/a")
+    shop("edit", "p/a", "--set", "tone=rude")
+    browser.shows("rude")
+    browser.press("Approve")
+    browser.shows("has changed since this page showed it")
+    assert shop.stage("p/a") == "review"
+
+
+def test_banners_and_buttons_go_when_the_case_moves_on(box, browser):
+    shop = in_review(box)
+    browser.visit(box.serve(), "case", case="p/a")
+    browser.press("Edit the fields")
+    browser.type("field.tone", " and plain\n")
+    browser.shows("Saved.")
+    browser.type("reason", "Half a thought")
+    shop("review", "p/a", "approve")
+    browser.shows("To draft")
+    assert "Saved." not in browser.text
+    assert "Ask for changes" not in browser.text
+    assert browser.typed("reason") == "Half a thought"
+
+
+def test_needs_me_has_a_case_whose_automation_waits_for_my_approval(box, browser):
+    shop = Shop(box).simple("p", on_enter={"workflow": "outer"}).simple("q", on_enter={"workflow": "other"})
+    box.define("outer", {"id": "call", "type": "workflow", "workflow": "inner"})
+    box.define("inner", {"id": "ask", "type": "approval", "message": "Publish it?"})
+    box.define("other", {"id": "ask", "type": "approval", "approvers": ["boss@example.com"]}).publish()
+    shop("add", "p", "mine")
+    shop("add", "q", "theirs")
+    served = box.serve()
+    browser.visit(served, "pipelines", name="q", mine=1)
+    browser.shows("No case needs you here")
+    browser.visit(served, "pipelines", name="p", mine=1)
+    browser.shows("Needs me 1", "needs approval")
+    browser.press("mine")
+    browser.shows("Publish it?")

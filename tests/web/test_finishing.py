@@ -168,3 +168,41 @@ def test_a_protected_base_leads_to_a_pull_request(box, browser):
     browser.shows("ua/review")
     box.git("fetch", "-q")
     assert on_main(box, "origin/ua/review") == ["a.txt", "readme.txt"]
+
+
+def test_a_night_of_eight_changes_ends_on_the_pages(box, browser):
+    box.add_remote()
+    box.configure(*"abcdefgh").ua("loop", "--max-rounds", 8)
+    browser.visit(box.serve())
+    browser.shows("8 changes since the last review")
+    browser.press("8 landed items to review")
+    browser.shows("Do a", "+a", "Do h", "+h")
+
+    browser.execute_script("arguments[0].click()", card(browser, "Do b").find_element("css selector", "ins .number"))
+    browser.switch_to.active_element.send_keys("In capitals")
+    browser.press("Ask for a revision", browser.find("form.at-line"))
+    browser.shows("b has your comment", "b.txt:1")
+    card(browser, "Do e").find_element("name", "text").send_keys("This one too")
+    browser.press("Ask for a revision", card(browser, "Do e"))
+    browser.shows("e has your comment")
+    card(browser, "Do g").find_element("name", "reason").send_keys(f"Not wanted{Keys.ENTER}")
+    browser.shows("g is reverted", "5 of 7 ticked")
+    browser.press("Merge into main")
+    browser.shows("Merge 5 changes")
+    browser.press("Merge")
+    browser.shows("Merged into main")
+    assert on_main(box, "origin/main") == [*(f"{name}.txt" for name in "acdfh"), "readme.txt"]
+
+    box.agent('echo "$UA_ITEM_ID" | tr a-z A-Z >"$UA_ITEM_ID.txt"')
+    box.ua("loop", "--max-rounds", 2)
+    browser.press("Overview")
+    browser.shows("2 landed items to review")
+    browser.press("2 landed items to review")
+    browser.shows("What the latest revision changed", "+B", "+E")
+    browser.press("Tick all")
+    browser.press("Merge into main")
+    browser.shows("Merge 2 changes")
+    browser.press("Merge")
+    browser.shows("Nothing to review")
+    assert on_main(box, "origin/main") == [*(f"{name}.txt" for name in "abcdefh"), "readme.txt"]
+    assert [box.git("show", f"origin/main:{name}.txt") for name in "be"] == ["B", "E"]

@@ -1,6 +1,7 @@
 """The overview, and the loop's switches."""
 
 from tests.box import BREAKS, item, until, waits_for
+from tests.scheduler.clockwork import on
 
 
 def test_it_counts_since_the_last_review_and_tells_of_a_revert_that_waits(box, browser):
@@ -53,3 +54,17 @@ def test_it_opens_with_a_broken_backlog(box, browser):
     box.configure("a").commit({".ua/backlog.json": "[{"})
     browser.visit(box.serve())
     browser.shows("The loop is idle", ".ua/backlog.json")
+
+
+def test_a_chain_that_was_cut_needs_a_person_until_the_workflow_has_run(box, browser):
+    for number in range(4):
+        box.define(f"w{number}", f"ua emit e{number + 1}", **on(f"e{number}"))
+    box.publish()
+    box.ua("emit", "e0")
+    needs = {need["what"]: need["command"] for need in box.json("status")["needs"]}
+    what = "w3 did not run: the chain stops after 3 runs: w0 -> w1 -> w2"
+    assert needs[what] == "ua workflow run w3"
+    browser.visit(box.serve())
+    browser.shows(what)
+    box.run("w3")
+    assert "did not run" not in box.ua("status")

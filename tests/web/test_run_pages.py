@@ -1,8 +1,15 @@
 import html
 
 from tests.box import until, waits_for
+from tests.scheduler.clockwork import schedule
+from tests.web.browser import SLY
 
 LONG_ID = "reconcile-the-ledgers-of-every-region"
+LINES_OF_TEXT = """
+    const range = document.createRange();
+    range.selectNodeContents(arguments[0].firstElementChild ?? arguments[0]);
+    return range.getClientRects().length;
+"""
 
 
 def test_a_failed_run_opens_at_the_element_that_failed_and_offers_a_new_run(box, browser):
@@ -104,3 +111,100 @@ def test_an_events_inputs_are_repeated_only_through_the_form(box):
     assert "New run from these inputs" in served.client.get(f"/runs/{run['id']}", params=token).text
     assert served.client.post(f"/runs/{run['id']}/repeat", params=token).status_code == 400
     assert 'value="Ann"' in served.client.get("/workflow", params={**token, "name": "w", "from": run["id"]}).text
+
+
+def test_a_fixed_script_offers_a_new_run_beside_the_retry(box, browser):
+    box.write({"job.sh": "echo broken; exit 1"})
+    box.define("w", "sh job.sh", **schedule()).publish()
+    run = box.run("w", code=1)
+    browser.visit(box.serve(), f"runs/{run['id']}")
+    assert "New run" not in browser.text
+    fixed = box.commit({"job.sh": "echo mended"})
+    browser.shows("Retry the old version", f"main is at {fixed[:8]} now", run["commit"][:8])
+    browser.press("New run with the same inputs")
+    browser.shows("mended")
+
+
+def test_a_retry_over_a_newer_success_asks_first(box, browser):
+    box.define("w", 'test -e "$T/works"')
+    old = box.run("w", code=1)
+    box.release("works")
+    box.run("w")
+    browser.visit(box.serve(), f"runs/{old['id']}")
+    browser.press("Retry")
+    browser.shows("is newer and has succeeded")
+    assert "--force" not in browser.text
+    assert "failed" in [run["status"] for run in box.runs("w")]
+    browser.press("Retry it all the same")
+    until(lambda: [run["status"] for run in box.runs("w")] == ["success", "success"])
+
+
+def test_a_run_of_files_older_than_the_last_success_asks_first(box, browser):
+    box.define("w", "echo deployed").publish()
+    box.commit({"site": "v2"})
+    box.run("w")
+    box.git("reset", "--hard", "HEAD~")
+    browser.visit(box.serve(), "workflow", name="w")
+    browser.find("form .primary").click()
+    browser.shows("which your main does not have")
+    assert len(box.runs("w")) == 1
+    browser.press("Run it all the same")
+    browser.shows("deployed")
+
+
+def test_an_approval_is_for_the_request_that_was_shown(box, browser):
+    box.write({box.tmp / "version": "v1"})
+    build = {"id": "build", "command": 'cat "$T/version"', "rollback": {"command": "echo taken back"}}
+    ask = {"id": "ask", "type": "approval", "message": f"Ship {{{{tasks.build.output}}}}? {SLY}"}
+    run = box.define("w", build, ask).run("w")
+    browser.visit(box.serve(), f"runs/{run['id']}")
+    browser.shows(f"Ship v1? {SLY}")
+    with browser.in_the_background():
+        box.ua("workflow", "cancel", run["id"])
+        box.write({box.tmp / "version": "v2"})
+        box.ua("workflow", "retry", run["id"])
+    browser.shows("Ship v2?")
+    browser.press("Approve")
+    browser.shows("has changed since this page showed it")
+    assert box.runs("w")[0]["status"] == "waiting"
+    shown = browser.typed("shown")
+    browser.press("Show it as it is now")
+    until(lambda: browser.typed("shown") != shown)
+    browser.press("Approve")
+    until(lambda: box.runs("w")[0]["status"] == "success")
+
+
+def test_a_rollback_is_a_row_of_its_run(box, browser):
+    deploy = {"id": "deploy", "command": "true", "rollback": {"command": "echo back to the old one"}}
+    run = box.define("w", deploy, {"id": "smoke", "depends_on": "deploy", "command": "false"}).run("w", code=1)
+    browser.visit(box.serve(), f"runs/{run['id']}")
+    browser.shows("deploy:rollback", "back to the old one", "deploy was rolled back")
+    assert browser.find("#task-deploy .tag").text == "rolled back"
+
+
+def test_unfinished_runs_are_counted_and_fit_a_phone(box, browser):
+    name = "reconcile-the-ledgers"
+    box.define(name, {"id": "ask", "type": "approval"}, concurrency={"overlap": "allow", "queue_size": 20})
+    for _ in range(12):
+        box.run(name)
+    served = box.serve()
+    browser.resize(360)
+    for path, query in (("workflow", {"name": name}), ("routines", {})):
+        browser.visit(served, path, **query)
+        assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+        assert browser.execute_script(LINES_OF_TEXT, browser.find("tr[id^=run-] a")) == 1
+    browser.shows("12 unfinished runs")
+    browser.press("More →")
+    until(lambda: len(browser.find_elements("css selector", "tr[id^=run-]")) == 2)
+
+
+def test_a_workflows_page_shows_its_schedule_and_its_pause(box, browser):
+    box.define("w", "true", **schedule("30 2 * * *")).publish()
+    browser.visit(box.serve(), "workflow", name="w")
+    browser.shows("30 2 * * *", "next ")
+    browser.press("Pause")
+    browser.shows("w is paused", "Resume", "It has not run yet")
+    assert "next " not in browser.text
+    box.ua("workflow", "resume", "w")
+    browser.shows("next ", "Pause")
+    assert "paused" not in browser.text

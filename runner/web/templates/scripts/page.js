@@ -20,9 +20,10 @@ async function ask(address, options) {
   return isLost ? null : answer;
 }
 
-// A form that is being filled in goes on naming the version that its reader saw.
+// A form that is being filled in goes on naming the version that its reader saw, and so does one with `data-decides`.
 function isInUse(old, fresh) {
   if (!old.matches("form")) return isBeingRead(old, fresh);
+  if (old.matches("[data-decides]") && String(namedBy(old)) != String(namedBy(fresh))) return true;
   return isTypedIn(old) || (old.contains(document.activeElement) && !document.activeElement.matches("button"));
 }
 
@@ -56,6 +57,11 @@ async function refreshAll(address = location.href, isSpared = () => false, sent 
   tidyForms(fieldsBefore);
 }
 
+// A thing's state is in the heading, and what is not there is in `data-state`.
+function stateShown() {
+  return `${document.querySelector("h1")?.textContent} ${document.querySelector("[data-state]")?.dataset.state}`;
+}
+
 // `data-live` may hold the address to ask, where the page's own is slow or could come to show another part of a list.
 async function refreshLive() {
   const turn = refreshes;
@@ -63,14 +69,13 @@ async function refreshLive() {
   if (!answer?.ok) return;
   const page = parse(await answer.text());
   if (turn != refreshes) return;
-  const heading = () => document.querySelector("h1")?.textContent;
-  const before = heading();
+  const before = stateShown();
   for (const live of document.querySelectorAll("[data-live], #notices")) {
     const fresh = page.getElementById(live.id);
     if (fresh) update(live, fresh, isInUse);
   }
-  // The heading has the thing's state. Once that has moved on, "It is in draft" is no longer true.
-  if (heading() != before) said.querySelectorAll(".said:not(.warning)").forEach(message => message.remove());
+  // Once the thing has moved on, "It is in draft" is no longer true.
+  if (stateShown() != before) said.querySelectorAll(".said:not(.warning)").forEach(message => message.remove());
 }
 
 async function watch() {
@@ -142,7 +147,7 @@ addEventListener("submit", async event => {
   }
   if (form.getAttribute("method") != "post") return;
   event.preventDefault();
-  if (form.isSending) return;
+  if (form.isSending || !await settleUnsaved(form)) return;
   form.isSending = true;
   event.submitter?.classList.add("busy");
   const isLeaving = await send(form, event.submitter).catch(() => false);
