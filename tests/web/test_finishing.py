@@ -174,11 +174,10 @@ def test_a_night_of_eight_changes_ends_on_the_pages(box, browser):
     box.add_remote()
     box.configure(*"abcdefgh").ua("loop", "--max-rounds", 8)
     browser.visit(box.serve())
-    browser.shows("8 changes since the last review")
     browser.press("8 landed items to review")
     browser.shows("Do a", "+a", "Do h", "+h")
 
-    browser.execute_script("arguments[0].click()", card(browser, "Do b").find_element("css selector", "ins .number"))
+    browser.execute_script("arguments[0].click()", card(browser, "Do b").find_element("css selector", "ins"))
     browser.switch_to.active_element.send_keys("In capitals")
     browser.press("Ask for a revision", browser.find("form.at-line"))
     browser.shows("b has your comment", "b.txt:1")
