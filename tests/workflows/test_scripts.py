@@ -6,13 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from runner.workflows.tasks.stopping import stopping_at_failure
+from runner.workflows.splice.interpreter import Interpreter
+from runner.workflows.tasks.command_line import arguments_for
 
 SHELLS = ["sh", "bash"]
 
 
 def run(script, shell, cwd):
     return subprocess.run([shell, "-c", script], cwd=cwd, capture_output=True, text=True, timeout=20)
+
+
+def stopping(script, shell):
+    return arguments_for(Interpreter(shell), script)[-1]
 
 
 def test_a_failed_backup_prunes_nothing(box):
@@ -47,7 +52,7 @@ def test_only_bash_fails_on_a_part_of_a_pipe(box):
     ],
 )
 def test_a_failing_line_stops_the_script(line, shell, tmp_path):
-    ended = run(stopping_at_failure(f"echo before\n{line}\necho after"), shell, tmp_path)
+    ended = run(stopping(f"echo before\n{line}\necho after", shell), shell, tmp_path)
     assert ended.stdout == "before\n"
     assert ended.returncode != 0
 
@@ -74,7 +79,7 @@ def test_a_failing_line_stops_the_script(line, shell, tmp_path):
 )
 def test_a_failure_that_is_expected_changes_nothing(line, shell, tmp_path):
     script = f"echo before\n{line}\necho after"
-    ended = run(stopping_at_failure(script), shell, tmp_path)
+    ended = run(stopping(script, shell), shell, tmp_path)
     assert ended.stdout == run(script, shell, tmp_path).stdout
     assert ended.returncode == 0
 
@@ -107,8 +112,8 @@ def test_under_set_plus_e_any_script_means_what_it_did(shell, tmp_path):
 
     for _ in range(120):
         written = f"set +e\n{script(4)}"
-        plain = run(written, shell, tmp_path)
-        rewritten = run(stopping_at_failure(written), shell, tmp_path)
+        plain = run(f"set -o pipefail; {written}" if shell == "bash" else written, shell, tmp_path)
+        rewritten = run(stopping(written, shell), shell, tmp_path)
         assert rewritten.stdout == plain.stdout, written
         assert rewritten.returncode == plain.returncode, written
 
