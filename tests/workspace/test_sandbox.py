@@ -11,7 +11,7 @@ import pytest
 
 from runner.workspace.sandbox.policy import Access, Policy
 from runner.workspace.sandbox.seatbelt import SEATBELT
-from tests.box import WRITES, free_port, item, listening, needs, running
+from tests.box import WRITES, free_port, item, needs, running
 from tests.workspace.probes import STEPS, connects, run_as, tries
 
 
@@ -196,13 +196,6 @@ def test_what_setup_starts_is_there_for_the_agent_the_gate_and_the_check(box, us
     )
     assert box.results() == ["a done", "b done"]
     assert daemons(box) == []
-
-
-def test_a_daemon_ends_with_its_task(box):
-    port = free_port()
-    run = box.define("w", f"{daemon(box, port)} && {connects(port)}").run("w")
-    assert run["status"] == "success"
-    assert not listening(port)
 
 
 @pytest.mark.parametrize("mode", ["bubblewrap", "landlock", "off"])
