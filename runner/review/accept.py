@@ -49,7 +49,7 @@ def accept(
     `name` is an item's id, or a branch whose merge is held. `shown` is the item's version, or that merge's commit.
     """
     if held_merge(stable, name) or held.commit_of(edits.live(stable)[name]):
-        _land_held(stable, name, resolve, stop, execute_job, shown)
+        land_held(stable, name, resolve, stop, execute_job, shown, stable.repo.actor)
         return None
     return actions.accept(stable, name, shown).after[name]
 
@@ -62,8 +62,8 @@ def decline(stable: Stable, item_id: str, reason: str | None, close: bool, shown
     return item
 
 
-def _land_held(
-    stable: Stable, name: str, resolve: bool, stop: threading.Event, execute_job: ExecuteJob, shown: str | None
+def land_held(
+    stable: Stable, name: str, resolve: bool, stop: threading.Event, execute_job: ExecuteJob, shown: str | None, by: str
 ) -> None:
     """It needs no lock, so it works while the loop runs."""
     stable.project.config.require_gate()
@@ -73,7 +73,7 @@ def _land_held(
         if merge and merge.branch:
             if shown not in (None, merge.held):
                 raise actions.ItemChanged(name)
-            _land(context, _errand(stable, name, merge.held, MergeLanding(merge.branch), resolve))
+            _land(context, _errand(stable, name, merge.held, MergeLanding(merge.branch), resolve, by))
             forget_merge(stable, name)
             return
         Sync(context, may_call_agent=False).run()
@@ -82,7 +82,7 @@ def _land_held(
         change = held.read(stable, item)
         _require_still_asked(stable, item, change.trailers.get(held.WORDING))
         errand = replace(
-            _errand(stable, item.id, change.commit, HeldLanding(item, change.body), resolve),
+            _errand(stable, item.id, change.commit, HeldLanding(item, change.body), resolve, by),
             item_check=item.check,
             own_paths=Diff(stable.repo, change.parents[0], change.commit).present_paths,
             failure_if_empty=Failure(FailedAt.AGENT, "its change has landed by another way"),
@@ -100,7 +100,7 @@ def _require_still_asked(stable: Stable, item: Item, wording: str | None) -> Non
         raise UaError(f"{item.id} depends on {listing(unfinished)}", "accept it once that is done")
 
 
-def _errand(stable: Stable, name: str, commit: str, landing: Landing, resolve: bool) -> Errand:
+def _errand(stable: Stable, name: str, commit: str, landing: Landing, resolve: bool, by: str) -> Errand:
     (change,) = history(stable.repo, "-1", commit)
     return Errand(
         name=name,
@@ -110,7 +110,7 @@ def _errand(stable: Stable, name: str, commit: str, landing: Landing, resolve: b
         landing=landing,
         may_resolve=resolve,
         facts=change.facts,
-        evidence=replace(evidence_of(change.message), accepted_by=one_line(stable.repo.actor)),
+        evidence=replace(evidence_of(change.message), accepted_by=one_line(by)),
     )
 
 

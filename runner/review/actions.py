@@ -6,6 +6,7 @@
 import json
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from runner.backlog import breaker
@@ -71,68 +72,70 @@ def set_fields(stable: Stable, item_id: str, fields: Mapping[str, Any], shown: s
 
 
 def close(stable: Stable, ids: Sequence[str], reason: str | None, shown: str | None = None) -> Edit:
-    def closed(item: Item) -> Item:
-        if item.status == DONE:
-            raise UaError(f"{item.id} is done already", f"to take its change out, run `ua reject {item.id}`")
-        return given_up(item)
-
     return _each(stable, "close", ids, closed, reason, shown)
 
 
-def reopen(stable: Stable, ids: Sequence[str], reason: str | None, shown: str | None = None) -> Edit:
-    def reopened(item: Item) -> Item:
-        results = [line.result for line in stable.records.log(stable.tip()).of(item.id)]
-        opened = breaker.reopened(item, results)
-        return released(opened, OPEN) if needs_you(item) else opened
+def closed(item: Item) -> Item:
+    if item.status == DONE:
+        raise UaError(f"{item.id} is done already", f"to take its change out, run `ua reject {item.id}`")
+    return given_up(item)
 
-    return _each(stable, "reopen", ids, reopened, reason, shown)
+
+def reopen(stable: Stable, ids: Sequence[str], reason: str | None, shown: str | None = None) -> Edit:
+    return _each(stable, "reopen", ids, partial(reopened, stable), reason, shown)
+
+
+def reopened(stable: Stable, item: Item) -> Item:
+    results = [line.result for line in stable.records.log(stable.tip()).of(item.id)]
+    opened = breaker.reopened(item, results)
+    return released(opened, OPEN) if needs_you(item) else opened
 
 
 def answer(stable: Stable, item_id: str, text: str, shown: str | None = None) -> Edit:
     if not text.strip():
         raise SetupError("the answer is empty", "say what the next agent should know")
+    return _each(stable, "answer", [item_id], partial(answered, text=text), None, shown)
 
-    def answered(item: Item) -> Item:
-        need = require_need(item)
-        if need.kind not in (NeedKind.QUESTION, NeedKind.ALREADY_DONE):
-            raise UaError(f"{item.id} has no question: {need}", f"run {need.choices(item.id)}")
-        return with_answer(released(item, OPEN), need.text, text.strip())
 
-    return _each(stable, "answer", [item_id], answered, None, shown)
+def answered(item: Item, text: str) -> Item:
+    need = require_need(item)
+    if need.kind not in (NeedKind.QUESTION, NeedKind.ALREADY_DONE):
+        raise UaError(f"{item.id} has no question: {need}", f"run {need.choices(item.id)}")
+    return with_answer(released(item, OPEN), need.text, text.strip())
 
 
 def accept(stable: Stable, item_id: str, shown: str | None = None) -> Edit:
     """For all that waits but a held change, which must pass the gate."""
+    return _each(stable, "accept", [item_id], partial(accepted, by=stable.repo.actor), None, shown)
 
-    def accepted(item: Item) -> Item:
-        need = require_need(item)
-        match need.kind:
-            case NeedKind.ALREADY_DONE:
-                return finished(item).noting(f"done already, as {stable.repo.actor} accepted: {need.text}")
-            case NeedKind.PROPOSAL | NeedKind.COST:
-                return released(item, OPEN)
-        raise UaError(f"{item.id} cannot be accepted: {need}", f"run `{need.command(item.id)}`")
 
-    return _each(stable, "accept", [item_id], accepted, None, shown)
+def accepted(item: Item, by: str) -> Item:
+    need = require_need(item)
+    match need.kind:
+        case NeedKind.ALREADY_DONE:
+            return finished(item).noting(f"done already, as {by} accepted: {need.text}")
+        case NeedKind.PROPOSAL | NeedKind.COST:
+            return released(item, OPEN)
+    raise UaError(f"{item.id} cannot be accepted: {need}", f"run `{need.command(item.id)}`")
 
 
 def decline(stable: Stable, item_id: str, reason: str | None, close: bool = False, shown: str | None = None) -> Edit:
+    return _each(stable, "reject", [item_id], partial(declined, close=close), reason, shown)
+
+
+def declined(item: Item, close: bool = False) -> Item:
     """No to what an item waits for: a proposal, or more spending, cancels it; otherwise it is open again."""
-
-    def declined(item: Item) -> Item:
-        need = require_need(item)
-        if close or need.kind in (NeedKind.PROPOSAL, NeedKind.COST):
-            return given_up(item)
-        match need.kind:
-            case NeedKind.APPROVAL:
-                item = item.without(STARTS_FROM) if revises(item) else settled(item)
-                return released(item, OPEN).noting(f"a person rejected a change that was held at {need.text}")
-            case NeedKind.ALREADY_DONE:
-                return released(item, OPEN).noting("an agent found it done already, and a person says that it is not")
-        hint = f"run `{need.command(item.id)}`, or `ua backlog close {shlex.quote(item.id)}`"
-        raise UaError(f"{item.id} has nothing to reject: {need}", hint)
-
-    return _each(stable, "reject", [item_id], declined, reason, shown)
+    need = require_need(item)
+    if close or need.kind in (NeedKind.PROPOSAL, NeedKind.COST):
+        return given_up(item)
+    match need.kind:
+        case NeedKind.APPROVAL:
+            item = item.without(STARTS_FROM) if revises(item) else settled(item)
+            return released(item, OPEN).noting(f"a person rejected a change that was held at {need.text}")
+        case NeedKind.ALREADY_DONE:
+            return released(item, OPEN).noting("an agent found it done already, and a person says that it is not")
+    hint = f"run `{need.command(item.id)}`, or `ua backlog close {shlex.quote(item.id)}`"
+    raise UaError(f"{item.id} has nothing to reject: {need}", hint)
 
 
 def stranded_by(backlog: Backlog, ids: Sequence[str]) -> str:

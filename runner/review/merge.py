@@ -1,27 +1,20 @@
 """`ua merge`: the one way in which ua writes the base branch."""
 
-import logging
 import threading
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-from runner.agents.keys import known_secrets
 from runner.core.errors import UaError
 from runner.core.formats.text import listing
 from runner.core.git import remote
 from runner.core.git.repo import Move
-from runner.core.project.secrets import Secrets
-from runner.landing.gates.pool import GatePool
 from runner.review.choosing import Choice, choose
-from runner.review.offer import on_the_base
+from runner.review.offer import failure_on_the_base, on_the_base
 from runner.review.pending import Pending, pending
 from runner.review.people import require_person
 from runner.stable import local_branches
 from runner.stable.branch import Stable
-from runner.workspace.transcript import Transcript
 
 _TRIES = 5
 
@@ -52,20 +45,14 @@ def merge(stable: Stable, names: Sequence[str], stop: threading.Event, found: Pe
 
 
 def _require_gate_passed(stable: Stable, choice: Choice, head: str, stop: threading.Event) -> None:
-    transcript = Transcript(stable.repo, partial(known_secrets, Secrets.of(stable.project)), stop=stop)
-    why = f"running the gate on {stable.branches.base} with {listing(choice.names)}"
-    with closing(GatePool(stable)) as gates:
-        if not gates.results.known(head):
-            logging.getLogger(__name__).info(why)
-        failure = gates.result(head, transcript, why).failure
+    failure, transcript_id = failure_on_the_base(stable, choice, head, stop)
     if not failure:
         return
-    transcript.note(item=stable.branches.base, result="failed", summary=str(failure))
     cause = f"nothing was merged: with {listing(choice.names)}, {stable.branches.base} would fail at {failure}"
     earlier = _left_out_before(choice)
     if earlier:
         cause += f". These landed earlier, and may be needed: {listing(earlier, 20)}"
-    raise UaError(cause, f"see `ua log {transcript.id}`", failure.output)
+    raise UaError(cause, f"see `ua log {transcript_id}`", failure.output)
 
 
 def _left_out_before(choice: Choice) -> list[str]:

@@ -1,11 +1,20 @@
 """The chosen changes as commits on the base: for `ua merge`, a branch or a pull request."""
 
+import logging
+import threading
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
+from runner.agents.keys import known_secrets
 from runner.core.errors import SetupError
+from runner.core.failure import Failure
+from runner.core.formats.text import listing
 from runner.core.git import securing
 from runner.core.git.repo import Move
+from runner.core.project.secrets import Secrets
 from runner.iterations import log
+from runner.landing.gates.pool import GatePool
 from runner.review.choosing import Choice
 from runner.review.pending import ChangeKind, PendingChange
 from runner.stable.absorbed import ancestor
@@ -13,6 +22,7 @@ from runner.stable.branch import Stable
 from runner.stable.committer import Committer
 from runner.stable.intake import Incoming, merged_backlog
 from runner.stable.trailers import TAKES, with_more
+from runner.workspace.transcript import Transcript
 
 
 def make_branch(stable: Stable, choice: Choice, name: str) -> str:
@@ -25,16 +35,35 @@ def make_branch(stable: Stable, choice: Choice, name: str) -> str:
 def on_the_base(stable: Stable, choice: Choice) -> str:
     """A commit for each change; and if none is left out, a last one with the records."""
     committer = Committer(stable)
-    committer.check_identity()
     found = choice.pending
-    head = found.base
-    for change in choice.changes:
-        head = _copy(committer, change, head)
+    head = code_on_the_base(stable, choice)
     tree = head if choice.left else _with_merged_records(stable, head, found.tip, found.base)
     if stable.repo.objects.tree(tree) != stable.repo.objects.tree(head):
         head = committer.commit(tree, [head], committer.subject("backlog", f"from {stable.name}", "take records"))
     securing.secure_commits(stable.repo, head, known=[found.base])
     return head
+
+
+def code_on_the_base(stable: Stable, choice: Choice) -> str:
+    committer = Committer(stable)
+    committer.check_identity()
+    head = choice.pending.base
+    for change in choice.changes:
+        head = _copy(committer, change, head)
+    return head
+
+
+def failure_on_the_base(stable: Stable, choice: Choice, head: str, stop: threading.Event) -> tuple[Failure | None, str]:
+    """What the gate says of `head`, and the id of its transcript. It runs unless it has seen that code."""
+    transcript = Transcript(stable.repo, partial(known_secrets, Secrets.of(stable.project)), stop=stop)
+    why = f"running the gate on {stable.branches.base} with {listing(choice.names)}"
+    with closing(GatePool(stable)) as gates:
+        if not gates.results.known(head):
+            logging.getLogger(__name__).info(why)
+        failure = gates.result(head, transcript, why).failure
+    if failure:
+        transcript.note(item=stable.branches.base, result="failed", summary=str(failure))
+    return failure, transcript.id
 
 
 def _require_free_name(stable: Stable, name: str) -> None:

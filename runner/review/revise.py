@@ -28,7 +28,7 @@ def revise(stable: Stable, item_id: str, text: str, at: str | None = None, shown
     def change(backlog: Backlog) -> Backlog:
         item = backlog[item_id]
         require_as_shown(item, shown)
-        item = _opened(stable, item)
+        item = opened_for_revision(stable, item)
         _require_place(stable, item, comment)
         return backlog.put(with_comment(item, comment))
 
@@ -45,7 +45,7 @@ def _comment(text: str, at: str) -> Comment:
     return Comment(text.strip(), place[1], int(place[2]) if place[2] else None)
 
 
-def _opened(stable: Stable, item: Item) -> Item:
+def opened_for_revision(stable: Stable, item: Item) -> Item:
     """Its earlier failures no longer count, since the person has given it a new start."""
     held_commit = held.commit_of(item)
     if held_commit:

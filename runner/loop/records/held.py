@@ -100,7 +100,9 @@ def _delete(stable: Stable, refs: Sequence[str]) -> None:
 
 
 def _ref(item_id: str) -> str:
-    name = slug(item_id)
-    if name != item_id or not name.isascii():  # not every id can be a ref's name
-        name = digest(item_id)
-    return f"{HELD}/{name}"
+    return f"{HELD}/{ref_name(item_id)}"
+
+
+def ref_name(item_id: str) -> str:
+    """Not every id can be a part of a ref's name."""
+    return item_id if slug(item_id) == item_id and item_id.isascii() else digest(item_id)
