@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from runner.backlog.backlog import Backlog, unused_id
 from runner.backlog.item import CANCELLED, DONE, OPEN, Item, as_id, as_list
 from runner.backlog.waiting import NeedKind, NeedsYou, waiting
-from runner.core.formats.text import slug
+from runner.core.formats.text import inert, slug
 
 SPLIT_FROM = "split_from"
 SPLIT_INTO = "split_into"  # until the item is done
@@ -48,7 +48,7 @@ def new_items(backlog: Backlog, proposed: Sequence[Proposed], may_wait_for: Sequ
             "depends_on": dependencies[item_id],
         }
         given = {name: value for name, value in optional.items() if value}
-        items.append(Item({"id": item_id, "title": one.title, "status": OPEN, **given}))
+        items.append(Item({"id": item_id, "title": inert(one.title), "status": OPEN, **given}))
     return items
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from runner.core.formats.text import WORD_JOINER, printable
+from runner.core.formats.text import WORD_JOINER, inert, printable
 
 Trailers = Mapping[str, object]
 BASE = "Base"  # the trailer that names the commit of the base branch that stable has taken
@@ -20,11 +20,6 @@ TAKEN = "Taken"  # on a merge of the base branch: each commit of stable that the
 _WIDTH = 96  # commitlint allows 100
 _READ_BY_GIT = re.compile(
     r"^(?=Ua-|[\w-]+-by:|skip-checks:|BREAKING.CHANGE|#|---|diff -)", re.IGNORECASE | re.MULTILINE
-)
-_READ_BY_FORGES = re.compile(
-    r"\b(?:clos|fix|resolv|implement)\w*:?\s+(?:issues?\s+)?(?:[\w./-]*#\d|https?:)"
-    r"|(?<=\[)(?:(?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]",
-    re.IGNORECASE,
 )
 _TRAILER = re.compile(r"^Ua-([\w-]+): (.*(?:\n .*)*)", re.MULTILINE)
 
@@ -66,28 +61,23 @@ def with_more(text: str, key: str, values: Sequence[str]) -> str:
 
 def _as_words(key: str, text: str) -> str:
     """A trailer goes on in lines that begin with a space. `|` marks those that are lines of the text too."""
-    first, *others = _inert(printable(text)).strip().split("\n")
+    first, *others = inert(printable(text)).strip().split("\n")
     lines = [f"Ua-{key}: {first}", *(f" | {line}" for line in others)]
     return "\n".join(_wrapped(line, indent=" ") for line in lines)
 
 
 def _as_data(key: str, value: object) -> str:
-    line = f"Ua-{key}: {_inert(json.dumps(value, ensure_ascii=False))}"
+    line = f"Ua-{key}: {inert(json.dumps(value, ensure_ascii=False))}"
     return "\n ".join(re.findall(rf".{{0,{_WIDTH - 2}}}[^ ]", line))
 
 
 def _as_body(text: str) -> str:
-    wrapped = "\n".join(_wrapped(line) for line in _inert(text).split("\n"))
+    wrapped = "\n".join(_wrapped(line) for line in inert(text).split("\n"))
     return _READ_BY_GIT.sub(" ", wrapped).strip("\n")
 
 
 def _wrapped(line: str, indent: str = "") -> str:
     return textwrap.fill(line, _WIDTH, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _inert(text: str) -> str:
-    """A forge would close an issue or skip CI for these, and does not with a word joiner in them."""
-    return _READ_BY_FORGES.sub(lambda found: found[0][0] + WORD_JOINER + found[0][1:], text)
 
 
 def own_trailers(message: str) -> dict[str, str]:

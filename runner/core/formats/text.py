@@ -11,6 +11,11 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _MARKUP = re.compile(r"([\\`*_\[\]|~$]|^[-+#>=]|(?<=^\d)[.)])")
 _MENTION = re.compile(r"([@#])(?=\w)")
+_READ_BY_FORGES = re.compile(
+    r"\b(?:clos|fix|resolv|implement|reopen)\w*:?\s+(?:issues?\s+)?(?:[\w./-]*[#!]\d|GH-\d|https?:)"
+    r"|(?<=\[)(?:(?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]|(?<![\w`])@(?=\w)",
+    re.IGNORECASE,
+)
 
 
 def printable(text: str) -> str:
@@ -38,9 +43,14 @@ def slug(text: str, limit: int = 40) -> str:
     return whole_words[:limit]
 
 
+def inert(text: str) -> str:
+    """A forge would close an issue, skip CI or call someone for these, and does not with a word joiner in them."""
+    return _READ_BY_FORGES.sub(lambda found: found[0][0] + WORD_JOINER + found[0][1:], text)
+
+
 def escaped(text: str) -> str:
     """Markdown in which text stays text: no markup, no link, and no mention or "closes #1" for a forge to act on."""
-    text = one_line(text).replace("&", "&amp;")
+    text = inert(one_line(text)).replace("&", "&amp;")
     text = _MARKUP.sub(r"\\\1", text)
     text = _MENTION.sub(r"\1" + WORD_JOINER, text)
     return text.replace("<", "&lt;")
