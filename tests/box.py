@@ -234,7 +234,8 @@ class Box:
         self.commit({}, "After the merge")
 
     def clone(self, name, *options):
-        self.git("clone", "-q", *options, f"file://{self.remote or self.root}", str(self.root.with_name(name)))
+        url = self.remote if isinstance(self.remote, str) else f"file://{self.remote or self.root}"
+        self.git("clone", "-q", *options, url, str(self.root.with_name(name)))
         other = Box(self.root.with_name(name))
         other.remote, other.started = self.remote, self.started
         return other

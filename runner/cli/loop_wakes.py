@@ -1,5 +1,8 @@
 """The work of `ua loop`. It is imported only when there is some."""
 
+import threading
+from functools import partial
+
 from runner.cli import digest, options, progress, show, signals
 from runner.core.errors import Interrupted
 from runner.core.git.repo import Repo
@@ -10,6 +13,7 @@ from runner.loop.wake.lock import Held
 from runner.loop.wake.run import plan, run_loop
 from runner.loop.wake.scheduled import wakes
 from runner.loop.wake.wake import WakeOptions
+from runner.stable.branch import Stable
 from runner.stable.edits import live
 from runner.worker.route_agents import execute_job
 
@@ -24,7 +28,13 @@ def run(
     scheduled: bool,
 ) -> None:
     wake_options = WakeOptions(
-        max_rounds, workers, item, execute_job=execute_job, sync_state=_sync_state, report=_report
+        max_rounds,
+        workers,
+        item,
+        execute_job=execute_job,
+        sync_state=_sync_state,
+        sync_forge=_sync_forge,
+        report=_report,
     )
     if dry_run:
         _plan(repo, wake_options)
@@ -38,6 +48,15 @@ def _sync_state(project: Project) -> None:
         from runner.team import exchange
 
         exchange.publish_if_possible(project)
+
+
+def _sync_forge(stable: Stable, stop: threading.Event) -> None:
+    if stable.project.config.forge:
+        from runner.forge.exchange.context import ExchangeOptions
+        from runner.forge.exchange.run import exchange_if_possible
+        from runner.views.review.offer import describe
+
+        exchange_if_possible(stable, ExchangeOptions(describe, partial(show.result, "forge"), stop))
 
 
 def _report(ending: Ending) -> None:

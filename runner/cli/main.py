@@ -39,6 +39,7 @@ COMMANDS = {
         "revise": "Comment on a change, and have the agent go on with it.",
         "reject": "Take a landed or held change out, and open its item again.",
         "merge": "Put the changes that you have read on the base branch.",
+        "sync": "Exchange news with the forge's issues and pull requests.",
         "report": "Count what the loop did, and what it cost.",
     },
     "Workflows and routines": {

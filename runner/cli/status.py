@@ -66,6 +66,8 @@ def _rows(found: ProjectStatus) -> Iterator[tuple[str, str]]:
         "Next": coming or ["nothing is scheduled"],
         "Today": _today(found),
     }
+    if found.backlog.links:
+        sections["Forge"] = _links(found)
     if found.runs.unfinished:
         sections["Queue"] = [f"{count(found.runs.unfinished, 'unfinished run')}: {listing(found.runs.at_work)}"]
     if found.pace.in_words:
@@ -110,6 +112,14 @@ def _backlog(found: ProjectStatus) -> list[str]:
     if backlog.next:
         item_id, title = backlog.next[0]
         lines.append(f"next is {item_id}: {title}")
+    return lines
+
+
+def _links(found: ProjectStatus) -> list[str]:
+    links = found.backlog.links
+    lines = [f"{item_id}: {' '.join(urls.values())}" for item_id, urls in list(links.items())[:MOST_NEEDS]]
+    if len(lines) < len(links):
+        lines.append(f"and {len(links) - len(lines)} more, which --json lists")
     return lines
 
 

@@ -1,11 +1,11 @@
 """Publishing the review branch, and opening or updating its pull request."""
 
 from runner.core.errors import SetupError
-from runner.core.formats.text import one_line, printable
+from runner.core.formats.text import inert, one_line, printable
 from runner.core.git.command import is_branch_name
 from runner.core.project.config import RECORD
 from runner.forge import gitea, github, gitlab
-from runner.forge.forges import SETTING, Forge, find_forge
+from runner.forge.forges import SETTING, Kind, find_forge
 from runner.forge.pushing import NoPushOptions, Request, push_branch
 from runner.stable.branch import Stable
 
@@ -26,16 +26,16 @@ def publish(stable: Stable, commit: str, branch: str, title: str, body: str) -> 
         remote=remote,
         commit=stable.repo.require_commit(commit),
         branch=branch,
-        title=one_line(stable.without_secrets(title))[:_LONGEST_TITLE],
+        title=inert(one_line(stable.without_secrets(title)))[:_LONGEST_TITLE],
         body=printable(stable.without_secrets(body)),
     )
     try:
         match forge:
-            case Forge.GITHUB:
+            case Kind.GITHUB:
                 return github.publish(request, address)
-            case Forge.GITLAB:
-                return gitlab.publish(request)
-            case Forge.GITEA | Forge.FORGEJO:
+            case Kind.GITLAB:
+                return gitlab.publish(request, address)
+            case Kind.GITEA | Kind.FORGEJO:
                 return gitea.publish(request)
     except NoPushOptions:
         push_branch(request)
@@ -44,7 +44,7 @@ def publish(stable: Stable, commit: str, branch: str, title: str, body: str) -> 
     push_branch(request)
     return (
         f"{request.pushed}, whose address names no forge that ua knows; {request.by_hand}, "
-        f"or name the forge with `git config {SETTING} NAME` ({', '.join(Forge)})"
+        f"or name the forge with `git config {SETTING} NAME` ({', '.join(Kind)})"
     )
 
 

@@ -16,7 +16,7 @@ _SCP_STYLE = re.compile(r"(?:[^/@:]*@)?(?P<host>[\w.-]+):(?!//|:)(?P<path>.+)")
 _GITHUB_ALIAS = re.compile(r"(ssh\.|www\.)?github\.com([-_][^.]*)?|[^.]*github[^.]*")  # as in ~/.ssh/config
 
 
-class Forge(StrEnum):
+class Kind(StrEnum):
     GITHUB = "github"
     GITLAB = "gitlab"
     GITEA = "gitea"
@@ -24,8 +24,8 @@ class Forge(StrEnum):
 
 
 _DOMAINS = {
-    "codeberg.org": Forge.FORGEJO,
-    "ghe.com": Forge.GITHUB,
+    "codeberg.org": Kind.FORGEJO,
+    "ghe.com": Kind.GITHUB,
 }
 
 
@@ -35,7 +35,7 @@ class Address:
     path: str  # OWNER/NAME
 
 
-def find_forge(repo: Repo, remote: str) -> tuple[Forge | None, Address | None]:
+def find_forge(repo: Repo, remote: str) -> tuple[Kind | None, Address | None]:
     # The first is after `insteadOf`, which may expand a short name or lead to a mirror.
     with git.Repo(repo.root) as clone:
         urls = [clone.git.remote("get-url", "--push", remote), clone.remote(remote).url]
@@ -44,7 +44,7 @@ def find_forge(repo: Repo, remote: str) -> tuple[Forge | None, Address | None]:
     for address in addresses:
         forge = chosen or _by_name(address.host)
         if not forge and gh.knows(repo, address.host):
-            forge = Forge.GITHUB
+            forge = Kind.GITHUB
         if forge:
             return forge, address
     return chosen, None
@@ -60,23 +60,23 @@ def parse_address(url: str) -> Address | None:
     return Address(host, found["path"].strip("/").removesuffix(".git"))
 
 
-def _chosen(repo: Repo) -> Forge | None:
+def _chosen(repo: Repo) -> Kind | None:
     name = repo.settings.get(SETTING, "").lower()
     if not name:
         return None
     try:
-        return Forge(name)
+        return Kind(name)
     except ValueError:
-        hint = f"run `git config {SETTING} NAME` with one of {', '.join(Forge)}"
+        hint = f"run `git config {SETTING} NAME` with one of {', '.join(Kind)}"
         raise SetupError(f"git's setting {SETTING} is {name!r}, which is no forge that ua knows", hint) from None
 
 
-def _by_name(host: str) -> Forge | None:
+def _by_name(host: str) -> Kind | None:
     for domain, forge in _DOMAINS.items():
         if f".{host}".endswith(f".{domain}"):
             return forge
     words = re.split(r"[._-]", host)
-    for forge in Forge:
+    for forge in Kind:
         if forge in words:
             return forge
     return None

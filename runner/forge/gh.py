@@ -27,6 +27,13 @@ def knows(repo: Repo, host: str) -> bool:
     return _has_token(repo, host, dict.fromkeys(_TOKENS, ""))
 
 
+def token(repo: Repo, host: str) -> str:
+    """Empty if gh is missing, or is not logged in there."""
+    printed = bytearray()
+    command = launch.Command(["gh", "auth", "token", f"--hostname={host}"], repo.root, _TIMEOUT, _FOR_A_PROGRAM)
+    return printed.decode(errors="replace").strip() if launch.run(command, printed.extend, _discard).ok else ""
+
+
 def _has_token(repo: Repo, host: str, env: Mapping[str, str]) -> bool:
     command = launch.Command(
         ["gh", "auth", "token", f"--hostname={host}"], repo.root, _TIMEOUT, _FOR_A_PROGRAM | dict(env)

@@ -13,6 +13,7 @@ from runner.core.git import remote as transfer
 from runner.core.git.command import GitResult
 from runner.stable.branch import Stable
 
+MARKERS = "refs/ua/review"
 LONGEST_OPTION = 65_000  # bytes; a push option must fit one packet of git's protocol
 _CUT = "\n\nThe rest does not fit here. `ua review` shows all of it."
 
@@ -40,7 +41,7 @@ class Request:
 
     @property
     def marker(self) -> str:
-        return f"refs/ua/review/{self.branch.replace('/', '-')}"
+        return marker_of(self.branch)
 
     @property
     def pushed(self) -> str:
@@ -49,6 +50,10 @@ class Request:
     @property
     def by_hand(self) -> str:
         return f"open its pull request into {self.base} yourself, with the text of `ua review --format markdown`"
+
+
+def marker_of(branch: str) -> str:
+    return f"{MARKERS}/{branch.replace('/', '-')}"
 
 
 def push_branch(request: Request, *push_options: str) -> GitResult:

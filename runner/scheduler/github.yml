@@ -7,6 +7,12 @@ on:
 concurrency: ua-loop
 permissions:
   contents: write
+  # The rest is for `forge`.
+  issues: write
+  pull-requests: write
+  checks: read
+  statuses: read
+  actions: read
 jobs:
   loop:
     runs-on: ubuntu-latest
@@ -15,6 +21,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
+          token: ${{ secrets.UA_TOKEN || github.token }}
       - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
@@ -36,3 +43,6 @@ jobs:
           ua-runner loop && exit || code=$?
           test "$code" -eq 75 || exit "$code"
           ua-runner status --json | python -c 'import json, sys; sys.exit(json.load(sys.stdin)["loop"]["needs_login"])'
+        env:
+          # Pull requests that the job's own token opens get no CI. For that, store a token of yours as the secret UA_TOKEN.
+          GH_TOKEN: ${{ secrets.UA_TOKEN || github.token }}

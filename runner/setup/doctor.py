@@ -64,6 +64,8 @@ def examine(repo: Repo, here: bool, quick: bool, count_workers: Callable[[Projec
     looks = [doctor.notify, doctor.scheduler]
     if doctor.results:
         looks.insert(0, doctor.tests)
+    if doctor.stable.project.config.forge:
+        looks.append(doctor.forge)
     if doctor.stable.project.config.queue:
         looks.append(doctor.queue)
     yield from map(_check, looks)
@@ -138,6 +140,19 @@ class _Doctor:
             hint = f"see why with `git push --dry-run {name} HEAD:{config.RECORD}`"
             raise SetupError(f"{name} would refuse a push", hint)
         return f"{name} can be fetched and pushed"
+
+    def forge(self) -> str:
+        from runner.forge.api.connect import connect
+
+        settings = self.stable.project.config.forge
+        assert settings
+        with connect(self.stable.project) as forge:
+            if not forge.may_push():
+                raise SetupError(f"the token's user may not push to {forge.page}", "give them write access")
+            if settings.label.casefold() not in map(str.casefold, forge.labels()):
+                raise DoctorWarning(f"{forge.page} has no label {settings.label!r}", f"make it at {forge.page}/labels")
+            forge.pulls_from(self.stable.branches.base)
+        return f"the token reads {forge.page}, whose label is {settings.label!r}, and its user may push"
 
     def clone(self) -> str:
         if self.repo.is_partial:

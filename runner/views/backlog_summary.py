@@ -8,7 +8,8 @@ import msgspec
 
 from runner.backlog.backlog import PATH, Backlog
 from runner.backlog.filing import SPLIT_FROM
-from runner.backlog.item import BLOCKED, DONE, as_id
+from runner.backlog.item import BLOCKED, DONE, OPEN, Item, as_id
+from runner.backlog.links import link_of
 from runner.backlog.waiting import NeedsYou, needs_you
 from runner.core import files
 from runner.core.cache import CacheEntry
@@ -35,6 +36,7 @@ class BacklogSummary:
     blocked: list[str] = field(default_factory=list)
     waiting: dict[str, NeedsYou] = field(default_factory=dict)  # by id
     unreviewed: int = 0
+    links: dict[str, dict[str, str]] = field(default_factory=dict)  # by id, of those that are not over
     unseen: list[str] = field(default_factory=list)  # items with edits that the loop cannot see
     moved_at: float = 0  # when code last landed on stable
     still_seconds: int = 0  # since then
@@ -86,10 +88,16 @@ def _work_out(stable: Stable) -> BacklogSummary:
             printable(item_id): replace(need, text=printable(need.text)) for item_id, need in needs.items() if need
         },
         unreviewed=_count_unreviewed(stable, backlog),
+        links={printable(item.id): link_of(item).urls for item in backlog.items.values() if _is_on_the_forge(item)},
         unseen=[printable(item_id) for item_id in edits.unseen(stable)[:MOST_IDS]],
         moved_at=_moved_at(stable),
         days=report(stable, DAYS * 86400).days,
     )
+
+
+def _is_on_the_forge(item: Item) -> bool:
+    link = link_of(item)
+    return bool(link.pull or (link.issue and item.status in (OPEN, BLOCKED)))
 
 
 def _count_unreviewed(stable: Stable, backlog: Backlog) -> int:

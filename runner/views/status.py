@@ -148,6 +148,8 @@ def _loop_needs(project: Project, backlog: BacklogSummary) -> Iterator[Need]:
         yield Need(backlog.error, "ua backlog edit")
     if wake and wake.exit_code not in (None, 0, Interrupted.exit_code):
         yield Need(f"the loop stopped: {wake.reason}", "ua log", "/rounds")
+    if project.config.forge and journal.forge_trouble(project.repo):
+        yield Need(f"the last exchange with the forge failed: {journal.forge_trouble(project.repo)}", "ua sync")
     if journal.paused(project.repo):
         yield Need("the loop is paused", "ua resume", "/rounds")
     for item_id, need in backlog.waiting.items():

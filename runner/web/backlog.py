@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from runner.backlog.item import OPEN
+from runner.backlog.links import link_of
 from runner.backlog.waiting import needs_you
 from runner.review import actions
 from runner.views.live_backlog import ALL, live_backlog
@@ -28,6 +29,7 @@ def items(request: PageRequest) -> Response:
         counts={name: len(group) for name, group in tabs.items()},
         part=request.paginate(tabs[tab], PER_PAGE),
         needs_you=needs_you,
+        link_of=link_of,
         loop_now=loop_now(request.project),
     )
 

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from runner.backlog import breaker, comments, filing, waiting
 from runner.backlog.backlog import Backlog
 from runner.backlog.item import COMMENTS, DONE, OPEN, Item, as_id
+from runner.backlog.links import FORGE, link_of
 from runner.core.formats.text import listing
 from runner.iterations import log
 from runner.loop.records import held
@@ -43,6 +44,7 @@ _SHOWN_APART = (
     COMMENTS,
     comments.REVISES,
     comments.STARTS_FROM,
+    FORGE,
 )
 
 
@@ -73,6 +75,7 @@ def show(request: PageRequest) -> Response:
         answers=waiting.answers(item),
         comments=comments.comments(item),
         relatives=_relatives(live.backlog, item),
+        links=link_of(item).urls,
         others=_other_fields(item),
         part=part,
         rounds=listed(request, part.rows),

@@ -15,7 +15,7 @@ from runner.core.formats.text import WORD_JOINER
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
 from runner.forge import publish
-from runner.forge.forges import Address, Forge, find_forge
+from runner.forge.forges import Address, Kind, find_forge
 from runner.stable.branch import Stable
 from tests.box import Box, needs
 
@@ -422,14 +422,14 @@ def test_with_no_remote(box):
 @pytest.mark.parametrize(
     ("url", "forge", "host"),
     [
-        ("https://me:word@github.com/team/shop.git/", Forge.GITHUB, "github.com"),
-        ("ssh://git@ssh.github.com:443/team/shop", Forge.GITHUB, "github.com"),
-        ("github-work:team/shop.git", Forge.GITHUB, "github.com"),
-        ("git@github.com-work:team/shop.git", Forge.GITHUB, "github.com"),
-        ("git@github.company.test:team/shop.git", Forge.GITHUB, "github.company.test"),
-        ("https://gitlab.com/team/shop", Forge.GITLAB, "gitlab.com"),
-        ("git@codeberg.org:team/shop.git", Forge.FORGEJO, "codeberg.org"),
-        ("http://my-gitea:3000/team/shop", Forge.GITEA, "my-gitea"),
+        ("https://me:word@github.com/team/shop.git/", Kind.GITHUB, "github.com"),
+        ("ssh://git@ssh.github.com:443/team/shop", Kind.GITHUB, "github.com"),
+        ("github-work:team/shop.git", Kind.GITHUB, "github.com"),
+        ("git@github.com-work:team/shop.git", Kind.GITHUB, "github.com"),
+        ("git@github.company.test:team/shop.git", Kind.GITHUB, "github.company.test"),
+        ("https://gitlab.com/team/shop", Kind.GITLAB, "gitlab.com"),
+        ("git@codeberg.org:team/shop.git", Kind.FORGEJO, "codeberg.org"),
+        ("http://my-gitea:3000/team/shop", Kind.GITEA, "my-gitea"),
     ],
 )
 def test_the_address_tells_the_forge(box, url, forge, host):

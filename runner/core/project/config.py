@@ -80,6 +80,16 @@ class SandboxSettings:
         return replace(self, for_all=self.for_all + more)
 
 
+@dataclass(frozen=True)
+class ForgeSettings:
+    kind: str = ""
+    url: str = ""
+    repository: str = ""
+    token: str = ""
+    label: str = "ua"
+    pull_requests: str = "each"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """The values given here stand for "not set", in keys that have no default in the schema."""
@@ -112,6 +122,7 @@ class Config:
     timezone: tzinfo | None = None
     schedule: str = ""
     digest: str = ""
+    forge: ForgeSettings | None = None
     directions: tuple[str, ...]
     notify: tuple[str, ...]
     messages: Mapping[str, str]
@@ -129,8 +140,8 @@ class Config:
 
     @property
     def urls(self) -> list[str]:
-        """Those that may hold secrets."""
-        return [*self.notify, *self.channels.values(), self.queue]
+        """And all else that may name a secret."""
+        return [*self.notify, *self.channels.values(), self.queue, self.forge.token if self.forge else ""]
 
     def require_gate(self) -> None:
         if not self.gate:
@@ -255,7 +266,7 @@ def _with_defaults(value: dict[str, Any], schema: dict[str, Any]) -> dict[str, A
     for key, rules in schema["properties"].items():
         if "default" in rules:
             filled.setdefault(key, rules["default"])
-        elif "properties" in rules:
+        elif "properties" in rules and key != "forge":  # which is off until it is there
             filled[key] = _with_defaults(filled.get(key, {}), rules)
     return filled
 

@@ -18,6 +18,7 @@ OUTAGES = "loop/outages"
 SPENT = "loop/spent"
 ON_PLAN = "loop/on-plan"  # those of the payments in SPENT that a subscription covered
 PAUSED = "loop/paused.json"
+FORGE_TROUBLE = "loop/forge.json"
 OWED = "loop/owed.json"
 OUTAGE_AFTER = 2 * 3600
 
@@ -99,6 +100,16 @@ def end(repo: Repo, reason: str, exit_code: int, needs_login: bool = False, is_a
 
 def last(repo: Repo) -> WakeRecord | None:
     return LocalState(repo).load(LAST, WakeRecord)
+
+
+def note_forge_trouble(repo: Repo, cause: str) -> None:
+    """Of the last exchange; empty if it went well."""
+    if cause != forge_trouble(repo):
+        transact_locally(repo, "exchange with the forge", lambda state: state.put(FORGE_TROUBLE, cause))
+
+
+def forge_trouble(repo: Repo) -> str:
+    return LocalState(repo).load(FORGE_TROUBLE, str) or ""
 
 
 def outages(repo: Repo, since: float) -> list[Gap]:

@@ -85,6 +85,7 @@ def fetched(repo: Repo, here: bool, fence: Callable[[], None] = lambda: None) ->
 def _wake(stable: Stable, options: WakeOptions, started_at: float) -> str:
     options.sync_state(stable.project)
     _check(stable)
+    options.sync_forge(stable, options.stop)
     history = stable.records.log(stable.tip())
     outage = OutageNote(journal.begin(stable.repo, history), len(history.lines))
     if outage.seconds:
@@ -101,7 +102,9 @@ def _wake(stable: Stable, options: WakeOptions, started_at: float) -> str:
             context.meter.tell_if_day_is_used()
     finally:
         if not options.stop.is_set():
-            with suppress(UaError, OSError):  # tidying must not hide why the wake ended
+            with suppress(UaError, OSError):  # neither must hide why the wake ended
+                options.sync_forge(stable, options.stop)
+            with suppress(UaError, OSError):
                 tidy(stable)
     return _summary(wake.tally.ends, context.meter.spent, reason)
 

@@ -28,6 +28,7 @@ from runner.loop.round.stable_health import TRIES_IN_A_WAKE, StableHealth
 from runner.loop.wake import ideas, preflight, shut_out
 from runner.loop.wake.sync import RETRY_AFTER, Sync
 from runner.loop.wake.tally import ASKS_IN_A_ROW, AlreadyTold, WakeTally
+from runner.stable.branch import Stable
 
 log = logging.getLogger(__name__)
 ROUNDS_PER_WORKER = 3  # one with its agent, and two whose changes are queued
@@ -44,6 +45,7 @@ class WakeOptions:
     stop: threading.Event = field(default_factory=threading.Event)  # end those under way too
     execute_job: ExecuteJob = execute
     sync_state: Callable[[Project], None] = lambda project: None  # after a fetch: take in the team's, and push ours
+    sync_forge: Callable[[Stable, threading.Event], None] = lambda stable, stop: None
     report: Callable[[Ending], None] = lambda ending: None
 
     @property
