@@ -48,8 +48,12 @@ def code_on_the_base(stable: Stable, choice: Choice) -> str:
     committer = Committer(stable)
     committer.check_identity()
     head = choice.pending.base
+    takes: list[str] = []
     for change in choice.changes:
-        head = _copy(committer, change, head)
+        takes += change.commits
+        if change.replayed.edits:  # or a conflict has cost it every line, and the resolution takes it along
+            head = _copy(committer, change, takes, head)
+            takes = []
     return head
 
 
@@ -75,17 +79,15 @@ def _require_free_name(stable: Stable, name: str) -> None:
         raise SetupError(f"the branch {name} exists", "choose another name; ua moves no branch of yours")
 
 
-def _copy(committer: Committer, pending: PendingChange, parent: str) -> str:
+def _copy(committer: Committer, pending: PendingChange, takes: list[str], parent: str) -> str:
     """It keeps its author, date and message, by which lint knows a copy."""
     edits = pending.replayed.edits
-    if not edits:
-        return parent
     change = pending.change
     if pending.kind == ChangeKind.RESOLUTION:
         subject = f"chore(sync): {change.subject[0].lower()}{change.subject[1:]}"
         change = replace(change, message=subject + "\n" + change.message.partition("\n")[2])
     tree = committer.stable.repo.objects.edit(parent, {path: edit.new for path, edit in edits.items()})
-    change = replace(change, message=with_more(change.message, TAKES, pending.commits))
+    change = replace(change, message=with_more(change.message, TAKES, takes))
     return committer.copy(change, tree, parent)
 
 

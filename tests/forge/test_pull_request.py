@@ -287,6 +287,7 @@ def test_gitlab_is_told_by_push_options(box, gitlab):
     assert published(box, "Two", "a\n\nb").endswith("/team/shop/-/merge_requests/1")
     assert subject(gitlab) == "Two"
     assert options(box) == {
+        "merge_request.target_project": "team/shop",
         "merge_request.create": "",
         "merge_request.target": "main",
         "merge_request.title": "Two",
