@@ -1,3 +1,3 @@
 """A git-native, file-based automation runner."""
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"

@@ -12,12 +12,17 @@ from runner.core.errors import SetupError
 from runner.core.formats import schemas
 from runner.core.formats.documents import Document, Place, refuse
 from runner.core.formats.text import suggest
+from runner.core.formats.versions import require_not_newer
 
+NEEDS_UA = "needs_ua"
 _MOST_FAULTS = 10  # finding a fault's line and its hint is slow in a long file
 
 
 def check(document: Document, entries: Any, root: Place, valid: Collection[Item] = ()) -> None:
     """`entries` is what the document has at `root`, where the list of items belongs. `valid` have met the schema."""
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and NEEDS_UA in entry:  # before the schema, which would not know its fields
+            require_not_newer(entry[NEEDS_UA], f"the item {entry.get('id')!r} in {document.name}")
     if not _is_valid_apart_from(valid, entries):
         schemas.check(_tidied(document, entries, root), "backlog", partial(_label, entries, root))
     items = [Item(fields) for fields in entries]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+import runner
 from runner.cli.options import UaGroup
 from runner.core.errors import UaError
 
@@ -99,7 +100,7 @@ class Commands(UaGroup):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.version_option(package_name="ua-runner", message="ua %(version)s")
+@click.version_option(runner.__version__, message="ua %(version)s")
 def ua() -> None:
     """Let a coding agent work through your backlog, and land only what passes your check."""
 

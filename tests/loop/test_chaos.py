@@ -6,6 +6,7 @@ import random
 import shlex
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -17,6 +18,7 @@ from tests.box import item, until
 AGENT = r"""
 (sleep 600 &); sleep 0.05
 echo "$UA_ITEM_ID" >"$UA_ITEM_ID.txt"
+[ "$UA_PURPOSE" != revise ] || echo revised >>"$UA_ITEM_ID.revisions"
 case "$UA_ITEM_ID $UA_ATTEMPT" in
   flaky*1) echo BROKEN >>"$UA_ITEM_ID.txt";;
   twin*1) echo "$UA_ITEM_ID" >"$UA_ITEM_ID.twin"; git ls-tree --name-only HEAD | grep '\.twin$' | xargs rm -f;;
@@ -53,7 +55,7 @@ class Person:
 
     def __init__(self, box, rng):
         self.box, self.rng, self.committed, self.ids = box, rng, [], []
-        self.decided = []
+        self.decided, self.revised, self.merged = [], [], []
 
     def new_id(self):
         self.ids.append(f"{self.rng.choice(KINDS)}{len(self.ids)}")
@@ -65,7 +67,20 @@ class Person:
         if self.committed:
             self.rng.choice(self.committed).setdefault("notes", []).append(f"note {self.rng.random()}")
         self.committed += [item(self.new_id()) for _ in range(self.rng.randint(1, 5))]
+        if self.box.remote:
+            self.box.git("pull", "-q")
         self.box.commit({".ua/backlog.json": self.committed})
+
+    def review(self):
+        """Revises one plain change and merges another, while the loop is being killed. Some stay, so no records are merged."""
+        changes = [one for one in self.box.json("review") if str(one["id"]).startswith("plain") and not one["revising"]]
+        if len(changes) < 3:
+            return
+        revised, merged = (one["id"] for one in self.rng.sample(changes, 2))
+        self.box.ua("revise", revised, "Once more")
+        self.box.ua("merge", merged)
+        self.revised.append(revised)
+        self.merged.append(merged)
 
     def decide(self):
         """Says yes to all that waits. Returns how many did."""
@@ -100,14 +115,17 @@ def test_every_item_lands_exactly_once(box, options):
     box.configure(
         agent=AGENT, gate=f"{FLAKES}; {GATE}" if options.flaky else GATE, workers=options.workers, budget="9h"
     )
-    person, kills = Person(box, rng), 0
+    person, kills, killing = Person(box, rng), 0, random.Random(options.seed)
     while kills < options.kills:
         loops = [box.start("loop", *["--wait"] * rng.randrange(2)) for _ in range(rng.randint(1, 2))]
         person.edit()
-        for loop in loops:
-            time.sleep(rng.uniform(0, 0.5))
-            kills += loop.poll() is None
-            kill(loop, rng)
+        with ThreadPoolExecutor(1) as beside:
+            reviewing = beside.submit(person.review if rng.random() < 0.25 else lambda: None)
+            for loop in loops:
+                time.sleep(killing.uniform(0, 0.5))
+                kills += loop.poll() is None
+                kill(loop, killing)
+            reviewing.result()
         for loop in loops:
             said = box.finish(loop, None)
             assert loop.returncode in (0, -9), said
@@ -115,11 +133,13 @@ def test_every_item_lands_exactly_once(box, options):
             person.decide()
     while "nothing is left to do" not in box.ua("loop"):
         assert person.decide()
+    person.review()
+    box.ua("loop")
 
     landed = [line["id"] for line in box.log() if line["result"] == "done"]
     parts = [f"{side}-{name}" for name in person.named("whole") for side in ("left", "right")]
     follow_ups = [f"after-{name}" for name in person.named("more")]
-    assert sorted(landed) == sorted(person.ids + parts + follow_ups)
+    assert sorted(landed) == sorted(person.ids + parts + follow_ups + person.revised)
     assert sorted(person.decided) == sorted(
         [(name, "question") for name in person.named("asks")]
         + [(name, "approval") for name in person.named("held")]
@@ -127,6 +147,11 @@ def test_every_item_lands_exactly_once(box, options):
     )
     assert all(box.show(f"{name}.txt") == name for name in person.named("held"))
     assert sorted(box.show("shared.txt").split()) == sorted(name for name in landed if name.startswith("shared"))
+    assert all(len(box.show(f"{name}.revisions").split()) == person.revised.count(name) for name in person.revised)
+    base = "origin/main" if box.remote else "main"
+    assert box.git("log", "--reverse", "--format=%(trailers:key=Ua-Item,valueonly)", base).split() == person.merged
+    assert {one["id"] for one in box.json("review")}.isdisjoint(person.merged)
+    box.ua("lint-iterations", "--rev", base)
     items = box.items()
     assert {one["status"] for one in items.values()} == {"done"}
     assert all(set(one.get("notes", [])) <= set(items[one["id"]].get("notes", [])) for one in person.committed)
@@ -143,4 +168,5 @@ def test_every_item_lands_exactly_once(box, options):
     for commit in commits:
         reviewer.git("checkout", "-q", commit)
         assert subprocess.run(GATE, shell=True, cwd=reviewer.root).returncode == 0
-    print(f"\n{kills} kills; {len(landed)} items landed once each, and the gate is green on each")
+    print(f"\n{kills} kills; {len(landed)} landings, none doubled, and the gate is green on each")
+    print(f"{len(person.revised)} of them were revisions, and {len(person.merged)} changes were merged")

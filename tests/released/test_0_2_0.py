@@ -1,5 +1,7 @@
 """A repository that 0.2.0 left in mid-use opens, and work goes on in it."""
 
+import json
+
 import pytest
 
 from tests.released.restoring import RELEASES, restored
@@ -50,3 +52,9 @@ def test_the_waiting_run_goes_on_with_its_outputs(released):
 def test_the_case_can_be_approved(released):
     released.ua("case", "review", "post/hello", "approve")
     assert released.json("case", "show", "post/hello")["stage"] == "out"
+
+
+def test_the_first_write_marks_the_state_so_that_that_release_stops(released):
+    assert json.loads(released.git("show", "ua/state:format.json")) == {"version": 2}
+    released.ua("pause")
+    assert json.loads(released.git("show", "ua/state:format.json")) == {"version": 3}

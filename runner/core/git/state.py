@@ -134,6 +134,8 @@ class State:
         files = {path: encoded(value) for path, value in self.written.items()}
         if not self.commit:
             return NewCommit(message, files | {FORMAT_FILE: FORMAT_TEXT})
+        if self.format < FORMAT:
+            files[FORMAT_FILE] = FORMAT_TEXT
         return NewCommit(message, files, [self.commit])
 
     def save(self, message: str) -> bool:
@@ -203,7 +205,7 @@ def writing(repo: Repo) -> Iterator[None]:
 
 def migrate_if_old(repo: Repo) -> None:
     state = State(repo)
-    if state.commit and state.format < FORMAT:
+    if state.commit and state.format == 1:
         migrate(repo, state.commit)
 
 
@@ -214,7 +216,7 @@ def _transact(open_state: Callable[[Repo], AnyState], repo: Repo, message: str, 
         return value
     with writing(repo):
         for _ in range(MOST_TRIES):
-            if state.format < FORMAT:
+            if state.format == 1:
                 migrate_if_old(repo)
             elif not state.written or state.save(message):
                 return value

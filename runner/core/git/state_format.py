@@ -1,6 +1,7 @@
-"""Where ua's state is kept, the version of its layout, and the way from version 1 to this one."""
+"""Where ua's state is kept, the version of its layout, and the way from version 1."""
 
 from runner.core.errors import SetupError
+from runner.core.formats.versions import UPGRADE
 from runner.core.git.fast_import import NewCommit, draft
 from runner.core.git.repo import Move, Repo
 from runner.core.git.trees import FOLDER, PLAIN, Entry
@@ -8,7 +9,7 @@ from runner.core.git.trees import FOLDER, PLAIN, Entry
 BRANCH = "ua/state"
 REF = f"refs/heads/{BRANCH}"
 LOCAL_REF = "refs/ua/local"
-FORMAT = 2
+FORMAT = 3  # the layout of 2, with runs that an earlier ua would execute wrongly: rollbacks, and withheld secrets
 FORMAT_FILE = "format.json"
 FORMAT_TEXT = b'{\n "version": %d\n}\n' % FORMAT
 
@@ -22,7 +23,7 @@ def require_readable(version: object, where: str) -> int:
         raise SetupError(f"the branch {where} was not made by ua", f"rename it: git branch -m {BRANCH} OTHER")
     if version > FORMAT:
         cause = f"{where} has format {version}, and this ua reads up to {FORMAT}"
-        raise SetupError(cause, "upgrade ua; the data is fine")
+        raise SetupError(cause, UPGRADE)
     return version
 
 

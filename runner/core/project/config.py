@@ -17,6 +17,7 @@ from runner.core.errors import SetupError
 from runner.core.formats import schemas, templates
 from runner.core.formats.clock import seconds
 from runner.core.formats.documents import Document
+from runner.core.formats.versions import UPGRADE
 
 PATH = ".ua/config.yaml"
 RECORD = "ua/record"
@@ -184,6 +185,9 @@ def _load_and_check(data: bytes, name: str) -> Any:
 
     loaded = load_yaml(data, name, schemas.schema("config"))
     document = Document(name, loaded.value or {}, loaded.line)
+    version = document.value.get("version") if isinstance(document.value, dict) else None
+    if isinstance(version, int) and version > 1:
+        raise document.fault(("version",), f"it has format {version}, and this ua reads format 1", UPGRADE)
     schemas.check(document, "config")
     keys = _with_defaults(document.value, schemas.schema("config"))
     _check_branches(document, Branches(**keys["branches"]))
