@@ -20,7 +20,8 @@ def publish(stable: Stable, commit: str, branch: str, title: str, body: str) -> 
         hint = "add one with `git remote add origin URL`, or make a branch here with `ua review --branch NAME`"
         raise SetupError("a pull request needs a remote, and ua has none", hint)
     _require_own_name(stable, branch)
-    forge, address = find_forge(stable.repo, remote)
+    settings = stable.project.config.forge
+    forge, address = find_forge(stable.repo, remote, settings.kind if settings else "")
     request = Request(
         stable=stable,
         remote=remote,

@@ -35,12 +35,12 @@ class Address:
     path: str  # OWNER/NAME
 
 
-def find_forge(repo: Repo, remote: str) -> tuple[Kind | None, Address | None]:
+def find_forge(repo: Repo, remote: str, configured: str = "") -> tuple[Kind | None, Address | None]:
     # The first is after `insteadOf`, which may expand a short name or lead to a mirror.
     with git.Repo(repo.root) as clone:
         urls = [clone.git.remote("get-url", "--push", remote), clone.remote(remote).url]
     addresses = [address for address in map(parse_address, dict.fromkeys(urls)) if address]
-    chosen = _chosen(repo)
+    chosen = Kind(configured) if configured else _chosen(repo)
     for address in addresses:
         forge = chosen or _by_name(address.host)
         if not forge and gh.knows(repo, address.host):

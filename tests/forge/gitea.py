@@ -29,6 +29,7 @@ SQLITE_JOURNAL_MODE = WAL
 ROOT = {folder}/repositories
 [security]
 INSTALL_LOCK = true
+PASSWORD_HASH_ALGO = pbkdf2$1$50
 SUCCESSFUL_TOKENS_CACHE_SIZE = 20
 [cron]
 ENABLED = false

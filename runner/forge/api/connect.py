@@ -38,8 +38,8 @@ def connect(project: Project) -> Iterator[Forge]:
 def _place(project: Project, remote: str, settings: ForgeSettings) -> tuple[str, str, str]:
     kind, url, repository = settings.kind, settings.url.rstrip("/"), settings.repository
     if not (kind and url and repository):
-        guessed, address = find_forge(project.repo, remote)
-        kind = kind or guessed or ""
+        found, address = find_forge(project.repo, remote, kind)
+        kind = found or ""
         if address:
             web = _WEB.fullmatch(project.repo.settings[f"remote.{remote}.url"])
             url = url or (web[1] + web[2] if web and kind != Kind.GITHUB else f"https://{address.host}")
