@@ -105,3 +105,33 @@ def test_other_formats_do_not_load_the_markdown_parser():
         "print('markdown_it' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("label", "status"),
+    [
+        ("## Deferred (do not pick)", "blocked"),
+        ("## 🧊 Icebox", "blocked"),
+        ("## 4. Future work", "blocked"),
+        ("## Ideas — don't start these yet", "blocked"),
+        ("## On hold\n### Search", "blocked"),
+        ("## Phase 2: Search (deferred)", "blocked"),
+        ("**Parked items:**", "blocked"),
+        ("## Won't do", "cancelled"),
+        ("## Out of scope", "cancelled"),
+        ("## Backlog", "open"),
+        ("## Blocked users", "open"),
+        ("## Deferred loading of images", "open"),
+        ("## Search (draft)", "open"),
+        ("Do not implement caching.", "open"),
+    ],
+)
+def test_what_a_heading_sets_aside_is_not_open(label, status):
+    result = imported(f"## Now\n- [ ] A\n\n{label}\n- [ ] B\n- [x] C\n\n## Next\n- [ ] D")
+    assert brief(result.added) == {"a": "open", "b": status, "c": "done", "d": "open"}
+    assert ("since it stands under" in remarks(result)) == (status != "open")
+
+
+@pytest.mark.parametrize("items", ["### Task 1: A\n- [ ] Fast", "| ID | Title |\n|--|--|\n| a | A |"])
+def test_a_heading_sets_aside_tasks_and_tables_too(items):
+    assert [one.status for one in imported(f"## Deferred\n{items}").added] == ["blocked"]

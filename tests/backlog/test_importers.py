@@ -285,3 +285,15 @@ def test_what_version_0_1_imported_is_known_again(text, name, title, origin):
 def test_bad_input_names_its_cause(text, cause):
     with pytest.raises(SetupError, match=cause):
         imported(text)
+
+
+def test_an_archived_entry_is_not_open():
+    result = imported(
+        "ID,Title,Status,Canceled,Archived\n"
+        "E-1,A,Todo,,\nE-2,B,Todo,,2026-03-01T10:00:00Z\nE-3,C,Done,,2026-03-01\nE-4,D,Triage,2026-03-01,\n"
+    )
+    assert brief(result.added) == {"E-1": "open", "E-2": "cancelled", "E-3": "done", "E-4": "cancelled"}
+    assert "stdin:3: it is cancelled, since it has a value under Archived" in remarks(result)
+    assert "blocked" not in remarks(result)
+    entries = [{"title": "A", "archived": False}, {"title": "B", "archivedAt": "2026-03-01"}]
+    assert brief(imported(entries).added) == {"a": "open", "b": "cancelled"}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from runner.backlog.importers import aside
 from runner.backlog.importers.headings import Heading, Kind, understand
 from runner.backlog.importers.outline import Box, Outline, Section, Table
 from runner.backlog.importers.records import make_row, set_parts
@@ -83,12 +84,13 @@ class _Plan:
             return []
         return [table for table in section.tables if _lists_items(table)]
 
-    def _add(self, line: int, record: dict[str, object], path: list[Section]) -> Row:
+    def _add(self, line: int, record: dict[str, object], path: list[Section], label: str = "") -> Row:
         row = make_row(f"{self._name}:{line + 1}", _SCOPE, record)
         named = [section for section in path if section.heading]
         if named:
             row.add_note("From the section: " + " > ".join(_plain(section.heading) for section in named))
             self._used.update(section.start for section in named)
+        aside.apply_labels(row, [label, *(section.heading for section in reversed(named))])
         self._rows.append(row)
         return row
 
@@ -116,7 +118,7 @@ class _Plan:
             "status": self._status(box),
             "motivation": self._outline.text(rest),
         }
-        row = self._add(box.lines.start, record, path)
+        row = self._add(box.lines.start, record, path, box.label)
         row.former_title = one_line(_plain(box.text))
         if box.text.startswith("* "):
             row.add_note("It is marked as optional.")

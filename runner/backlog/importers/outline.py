@@ -22,6 +22,7 @@ class Box:
     lines: range
     mark: str
     text: str  # the rest of its first line
+    label: str  # the last line of prose above it in its section, such as "**Deferred:**"
     boxes: list["Box"] = field(default_factory=list)  # those directly inside it
 
 
@@ -55,6 +56,7 @@ class Outline:
         self.code: set[int] = set()
         self._open_sections = [self.root]
         self._open_boxes: list[Box] = []
+        self._label = ""
         tokens = _parse(self.lines)
         for index, token in enumerate(tokens):
             if token.map:
@@ -70,6 +72,8 @@ class Outline:
         match token.type:
             case "heading_open" if token.level == 0:
                 self._start_section(int(token.tag[1]), following[0].content, lines)
+            case "paragraph_open" if token.level == 0:
+                self._label = self.lines[lines[-1]]
             case "list_item_open":
                 self._start_box(lines)
             case "table_open":
@@ -84,6 +88,7 @@ class Outline:
                 self.code.update(lines)
 
     def _start_section(self, level: int, heading: str, lines: range) -> None:
+        self._label = ""
         previous = self._open_sections[-1]
         previous.body = range(previous.body.start, lines.start)
         while self._open_sections[-1].level >= level:
@@ -98,7 +103,7 @@ class Outline:
             return
         while self._open_boxes and lines.start not in self._open_boxes[-1].lines:
             self._open_boxes.pop()
-        box = Box(lines, found["mark"].strip(" \ufe0f").lower(), found["text"])
+        box = Box(lines, found["mark"].strip(" \ufe0f").lower(), found["text"], self._label)
         if self._open_boxes:
             self._open_boxes[-1].boxes.append(box)
         else:

@@ -16,6 +16,7 @@ UNTITLED = "it has no title"
 TEXT_FIELDS = ("motivation", "acceptance", "notes")
 _SET_BY_A_PERSON = ("check", "changestests", "useagent")
 _NEWER_ID_NAMES = ("taskid", "storyid", "featureid", "#")  # version 0.1 knew such a row by its title
+_WITHDRAWN = re.compile(r"(?:is)?(?:archived|cancell?ed|deleted|trashed)(?:at|on|date)?")
 _NO_LINK = ("", "none", "n/a", "—", "–")
 
 
@@ -127,7 +128,11 @@ def _set_status(row: Row, record: _Record) -> None:
     status = status_of(written) or _status_of_category(record.look_up("statuscategory"))
     if status == DONE and status_of(record.look_up("resolution", "statereason")) == CANCELLED:
         status = CANCELLED
-    if status is None:
+    withdrawn = _withdrawn_under(record)
+    if withdrawn and status not in (DONE, CANCELLED):
+        row.fields["status"] = CANCELLED
+        row.remarks.append(f"it is cancelled, since it has a value under {withdrawn}")
+    elif status is None:
         _block(row, written, f"ua does not know the status {shortened(written, 40)!r}")
     elif status == IN_REVIEW:
         _block(row, written, "a person is reviewing it")
@@ -135,6 +140,15 @@ def _set_status(row: Row, record: _Record) -> None:
         row.fields["status"] = status
         if re.search(r"[(（]|\s[—–-]\s", written):
             row.add_note(f"Its status was: {written}")
+
+
+def _withdrawn_under(record: _Record) -> str:
+    """The name of a field such as `Archived`, with a date or a yes. A tracker leaves the status as it was."""
+    for name, value in record.left.items():
+        is_set = word(str(value)) not in (*_NO_LINK, "null", "false", "no", "0")
+        if is_set and _WITHDRAWN.fullmatch(word(name)):
+            return name
+    return ""
 
 
 def _status_of_category(category: str) -> str | None:
