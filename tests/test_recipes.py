@@ -95,3 +95,12 @@ def test_removing_ua_leaves_only_what_was_yours(box):
     assert box.git("for-each-ref", "--format=%(refname)").split() == mine
     assert box.git("ls-files").split() == [".gitignore", "readme.txt"]
     assert not (box.root / ".git/ua").exists()
+
+
+def test_setup_makes_a_env_that_never_lands(box):
+    (box.tmp / "bin/make").symlink_to(needs("make"))
+    checks = "check:\n\tgrep -x DEBUG=1 .env && grep -x SECRET_KEY=only-for-tests .env\n"
+    box.commit({".env.example": "DEBUG=1\n", "Makefile": checks})
+    configure_as_in(box, "Tests that need a `.env`", "a")
+    assert "landed    a" in box.ua("loop")
+    assert box.git("ls-tree", box.stable, ".env") == ""

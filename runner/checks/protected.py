@@ -51,8 +51,11 @@ _NODE_SCRIPTS = ("package.json#scripts", ".npmrc")
 _DEFINED_BY = {
     "bun": _NODE_SCRIPTS,
     "cargo": (".cargo",),
+    "gradlew": ("gradle/wrapper",),
     "just": ("justfile", ".justfile"),
     "make": ("Makefile", "makefile", "GNUmakefile"),
+    "mvn": (".mvn",),
+    "mvnw": (".mvn",),
     "nox": ("noxfile.py",),
     "npm": _NODE_SCRIPTS,
     "pnpm": _NODE_SCRIPTS,

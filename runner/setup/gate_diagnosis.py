@@ -76,6 +76,8 @@ def diagnose_tests(project: Project, results: Results) -> str:
         raise DoctorWarning(UNCOUNTED, HOW_TO_COUNT)
     known = "each known by name" if results.are_named else "known only by their number"
     counted = f"{count(results.count, 'test')} passed, {known}"
+    if results.skipped:
+        counted += f", and {results.skipped.total()} skipped"
     if not results.are_named:
         counted += f" (to name them, {HOW_TO_COUNT})"
     if shown and shown.works:

@@ -1,7 +1,6 @@
 """`ua init`: proposing a set-up from what a repository tracks, and trying it before it is written."""
 
 import json
-import logging
 import re
 import shlex
 import shutil
@@ -17,12 +16,10 @@ from runner.core.process import launch
 from runner.core.project import config
 from runner.core.project.project import Project, default_base
 from runner.iterations import log as iterations
-from runner.setup import clone
+from runner.setup import choice, clone
 from runner.setup.proposals import proposals
 from runner.setup.proposals.proposal import Proposal, SideCheck
-from runner.setup.trial import Tried, tried
 
-log = logging.getLogger(__name__)
 PRESETS: list[str] = schemas.schema("config")["$defs"]["preset"]["enum"]
 DRIVER = "merge.ua-backlog.driver"
 _MIGRATIONS = ("migrations/", "Migrations/", "**/db/migrate/", "**/db/migration/", "**/alembic/versions/")
@@ -75,7 +72,7 @@ def _configuration(repo: Repo, given: Given) -> str:
     if not commit:
         return _text(candidates[0], agent, base, flagged=[])
     project = Project(repo, config.build({"branches": {"base": base}}), None if local else "origin", None, here=True)
-    proposal = _first_that_passes(project, commit, candidates, must_pass=not given.gate)
+    proposal = choice.best(project, commit, candidates, must_pass=not given.gate)
     return _text(proposal, agent, base, _migrations(Tracked(repo, commit)))
 
 
@@ -87,11 +84,11 @@ def _migrations(tracked: Tracked) -> list[str]:
 
 def _candidates(found: list[Proposal], given: Given) -> list[Proposal]:
     if given.setup is not None:
-        found = [replace(one, install=given.setup, checks=_without_installs(one)) for one in found]
+        found = [replace(one, install=given.setup, prepare="", checks=_without_installs(one)) for one in found]
     if not given.gate:
-        return [one for one in found if one.tests]
+        return [one for one in dict.fromkeys(found) if one.tests]
     likeliest = found[0] if found else Proposal("", "", given.setup or "")
-    own = replace(likeliest, source="--gate", tests=given.gate, install=likeliest.setup, checks=())
+    own = replace(likeliest, source="--gate", tests=given.gate, install=likeliest.whole_install, checks=())
     if not own.activate or given.setup is not None:
         return [own]
     return [own, replace(own, tests=own.activate + given.gate)]
@@ -99,26 +96,6 @@ def _candidates(found: list[Proposal], given: Given) -> list[Proposal]:
 
 def _without_installs(proposal: Proposal) -> tuple[SideCheck, ...]:
     return tuple(replace(check, installs=()) for check in proposal.checks)
-
-
-def _first_that_passes(project: Project, commit: str, candidates: list[Proposal], must_pass: bool) -> Proposal:
-    base = project.config.branches.base
-    failed: list[Tried] = []
-    for candidate in candidates:
-        log.info(f"trying on a clean checkout of {base}, from {candidate.source}:")
-        result = tried(project, commit, candidate)
-        if not result.failure:
-            return result.proposal
-        failed.append(result)
-    first = failed[0]
-    assert first.failure
-    trouble = f"a clean checkout of {base} fails at {first.failure}"
-    if not must_pass:
-        log.warning(f"{trouble}, so nothing can land yet; see `ua log {first.transcript_id}`, or run `ua doctor`")
-        return first.proposal
-    as_it_is = shlex.join(["ua", "init", "--gate", first.proposal.gate, "--setup", first.proposal.setup])
-    hint = f"nothing was written. Fix that, or change these commands, which are written even if they fail: {as_it_is}"
-    raise SetupError(trouble, hint, first.failure.output)
 
 
 def _base(repo: Repo) -> str:

@@ -8,16 +8,18 @@ from dataclasses import dataclass, replace
 
 from runner.checks import scripts
 from runner.checks.inputs import GateResult, StackInput
-from runner.core.failure import Failure
+from runner.core.failure import FailedAt, Failure
 from runner.core.formats.clock import span
+from runner.core.formats.text import count
 from runner.core.git.tracked import Tracked
 from runner.core.project.project import Project
 from runner.landing.gates.pool import GatePool
 from runner.loop.wake import shut_out
+from runner.setup.advice import telling_line
 from runner.setup.proposals.proposal import Proposal
-from runner.setup.run_tests_trial import HOW_TO_COUNT, UNCOUNTED, try_run_tests
+from runner.setup.run_tests_trial import try_run_tests
 from runner.stable.branch import Stable
-from runner.testsuite import commands
+from runner.testsuite import commands, counts
 from runner.testsuite.results import Results
 from runner.workspace.transcript import Transcript
 
@@ -34,22 +36,30 @@ class Tried:
     def failure(self) -> Failure | None:
         return self.gate.failure
 
+    @property
+    def passed_commands(self) -> list[str]:
+        if self.failure and self.failure.step == FailedAt.SETUP:
+            return []
+        checks = [check.command for check in self.proposal.checks]
+        return checks if self.failure else [*checks, self.proposal.tests]
+
 
 def tried(project: Project, commit: str, proposal: Proposal) -> Tried:
-    first = _once(project, commit, proposal)
+    result = _once(project, commit, proposal)
     needs = shut_out.find(
-        _proposed(project, proposal), commit, first.gate, Transcript(project.repo, id=first.transcript_id)
+        _proposed(project, proposal), commit, result.gate, Transcript(project.repo, id=result.transcript_id)
     )
     if needs and needs.is_enough:
         log.warning(f"{needs.symptom}, so it gets `{needs.line}`")
         proposal = replace(proposal, opening=needs.opening, sandbox=needs.line)
-        first = _once(project, commit, proposal)
+        result = _once(project, commit, proposal)
     elif needs:
         log.warning(needs.error().told)
-    if first.failure or first.proposal.checks == proposal.checks:
-        return first
-    log.info("once more, without what failed:")
-    return _once(project, commit, first.proposal)
+    while not result.failure and result.proposal.checks != proposal.checks:
+        log.info("once more, without what failed:")
+        proposal = result.proposal
+        result = _once(project, commit, proposal)
+    return result
 
 
 def _once(project: Project, commit: str, proposal: Proposal) -> Tried:
@@ -57,16 +67,17 @@ def _once(project: Project, commit: str, proposal: Proposal) -> Tried:
     stable = Stable(_proposed(project, proposal, run_tests))
     transcript = Transcript(project.repo)
     with closing(GatePool(stable)) as gates, gates.take() as gate, gate.laid_out(commit, transcript) as stack:
+        passing = list(proposal.checks)
         failure = _told(proposal.setup, scripts.setup, stack)
         if not failure:
             passing = [check for check in proposal.checks if _passes(check.command, stack)]
             failure = _told(proposal.tests, scripts.gate, stack)
-        if not failure and len(passing) < len(proposal.checks):
+            _tell_counts(stack)
+        if len(passing) < len(proposal.checks):
             log.info(f"a check that fails already is left out; see why with `ua log {transcript.id}`")
             proposal = replace(proposal, checks=tuple(passing))
         elif not failure:
             proposal = replace(proposal, run_tests=run_tests if _run_tests_works(stack) else "")
-            _warn_if_uncounted(stack)
     transcript.note(item=project.config.branches.base, result="red" if failure else "green", summary="ua init")
     return Tried(proposal, GateResult(failure, stack.gate.results if stack.gate else Results()), transcript.id)
 
@@ -91,9 +102,18 @@ def _run_tests_works(stack: StackInput) -> bool:
     return shown.works
 
 
-def _warn_if_uncounted(stack: StackInput) -> None:
-    if stack.gate and stack.gate.results.count is None:
-        log.warning(f"{UNCOUNTED}; {HOW_TO_COUNT}")
+def _tell_counts(stack: StackInput) -> None:
+    assert stack.gate
+    results = stack.gate.results
+    if results.count is None:
+        return
+    skipped = results.skipped.total() if results.are_named else counts.skipped(stack.gate.output)
+    parts = [f"{count(results.count, 'test')} passed"]
+    if results.failed:
+        parts.append(f"{results.failed.total()} failed")
+    if skipped:
+        parts.append(f"{skipped} skipped")
+    log.info(f"    {', '.join(parts)}")
 
 
 def _passes(command: str, stack: StackInput) -> bool:
@@ -107,4 +127,6 @@ def _told(script: str, run: Callable[[StackInput], Failure | None], stack: Stack
     started = time.monotonic()
     failure = run(stack)
     log.info(f"    {failure.cause if failure else 'passed'} ({span(time.monotonic() - started)})")
+    if failure and failure.output.strip():
+        log.info(f"    | {telling_line(failure.output)}")
     return failure

@@ -43,6 +43,7 @@ _NONE_PASSED = _lines(
     r"testing: warning: no tests to run",
 )
 _PASSED = re.compile(rf"\b({_N}) passed")
+_SKIPPED = re.compile(rf"\b({_N}) (?:skipped|pending|ignored)\b|\bskipped[= ]({_N})\b")
 _PYTEST_END = re.compile(r" in [\d.]+(?:s| seconds)(?: \([\d:]+\))?(?: =+)?$", re.MULTILINE)
 _PYTEST_OUTCOME = rf"{_N} (?:subtests )?(?:x?passed|x?failed|skipped|deselected|errors?|warnings?)"
 _PYTEST_OUTCOMES = re.compile(rf"(?:^|[=:|\]] )(no tests ran|{_PYTEST_OUTCOME}(?:, {_N} [a-z ]+)*)$")
@@ -63,6 +64,11 @@ def passed(output: str) -> int | None:
     if any(pattern.search(text) for pattern in _NONE_PASSED):
         return 0
     return None
+
+
+def skipped(output: str) -> int:
+    """By the summaries. It is only shown to a person, so it may be loose."""
+    return sum(int(before or after) for before, after in _SKIPPED.findall(printable(output)))
 
 
 def _stated(text: str) -> Iterator[int]:

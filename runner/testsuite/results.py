@@ -77,6 +77,11 @@ class Results:
     def skipped(self) -> Counter[Test]:
         return self._with(Status.SKIPPED)
 
+    @property
+    def fails_in_part(self) -> bool:
+        """Where no test passes at all, it is rather the set-up that is at fault."""
+        return bool(self.failed and self.passed)
+
     def _with(self, wanted: Status) -> Counter[Test]:
         return Counter(test for test, status in self.each if status == wanted)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 _SCRIPTS = r".*(?<!-d)\.[cm]?[jt]sx?"  # `x.test-d.ts` tests types, and is never run
+GRADLE_BUILDS = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,14 @@ def _maven_classes(paths: Sequence[str]) -> list[str]:
     return ["-Dtest=" + ",".join(PurePosixPath(path).stem for path in paths)]
 
 
+def _gradle_classes(paths: Sequence[str]) -> list[str]:
+    return [f"--tests={PurePosixPath(path).stem}" for path in paths]
+
+
+def _python_modules(paths: Sequence[str]) -> list[str]:
+    return [path.removesuffix(".py").replace("/", ".") for path in paths]
+
+
 RUNNERS = (
     Runner(
         r"pytest|py\.test",
@@ -58,6 +67,14 @@ RUNNERS = (
     ),
     Runner(r"unittest discover", r".*\.py", report="-v", has_own_report=r" (-q|--quiet)\b", only_these=""),
     Runner(r"unittest", r".*\.py", report="-v", has_own_report=r" (-q|--quiet)\b", options_with_path=("-k",)),
+    Runner(
+        r"(?:python[\d.]* (?:\S*/)?)?manage\.py test",
+        r".*\.py",
+        report="--verbosity=2",
+        has_own_report=r" (-v|--verbosity)",
+        words_for=_python_modules,
+        options_with_path=("-k", "-t", "--top-level-directory", "--pythonpath", "--tag", "--exclude-tag"),
+    ),
     Runner(r"node(?: \S+)*? --test", _SCRIPTS, options_with_path=("-r", "--require", "--import", "--loader")),
     Runner(
         r"jest",
@@ -93,10 +110,11 @@ RUNNERS = (
         options_with_path=("-p", "--package", "--exclude", "--features", "--manifest-path", "--test"),
     ),
     Runner(
-        r"mvnw?(?: \S+)*? (?:test|verify)",
+        r"(?:sh )?mvnw?(?: \S+)*? (?:test|verify)",
         r".*\.(java|kt)",
         only_these="-Dsurefire.failIfNoSpecifiedTests=false {{files}}",
         words_for=_maven_classes,
         options_with_path=("-f", "-s", "-pl"),
     ),
+    Runner(r"(?:sh )?gradlew?(?: \S+)*? test", r".*\.(java|kt)", words_for=_gradle_classes, options_with_path=("-p",)),
 )

@@ -8,11 +8,13 @@ from runner.core.git.tracked import Tracked
 from runner.core.process.output import Printed
 from runner.testsuite import commands, counts, printed, reports
 from runner.testsuite.results import Results, Run, Status
+from runner.testsuite.runners import GRADLE_BUILDS
 from runner.workspace.access import Role
 from runner.workspace.steps import Steps
 from runner.workspace.transcript import QUOTED, Step, about_refused
 
 _MAVEN_REPORTS = ("**/target/surefire-reports/TEST-*.xml", "**/target/failsafe-reports/TEST-*.xml")
+_GRADLE_REPORTS = ("**/build/test-results/**/TEST-*.xml",)
 
 
 def run_tests(steps: Steps, name: str, script: str, commit: str, timeout: float | None = None) -> tuple[Step, Run]:
@@ -54,10 +56,17 @@ def _in_folder(folder: Path) -> list[Path]:
     return [path for path in sorted(folder.rglob("*")) if path.is_file() and path.resolve() == path]
 
 
-def _in_checkout(steps: Steps, tracked: Tracked) -> list[Path]:
-    patterns = list(steps.project.config.results)
-    if not patterns and tracked.has("pom.xml"):
+def _usual_reports(tracked: Tracked) -> list[str]:
+    patterns: list[str] = []
+    if tracked.has("pom.xml"):
         patterns += _MAVEN_REPORTS
+    if tracked.has(*GRADLE_BUILDS):
+        patterns += _GRADLE_REPORTS
+    return patterns
+
+
+def _in_checkout(steps: Steps, tracked: Tracked) -> list[Path]:
+    patterns = steps.project.config.results or _usual_reports(tracked)
     if not patterns:
         return []
     options = [f"--exclude={pattern}" for pattern in patterns]

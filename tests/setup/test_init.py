@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 
 import pytest
 import yaml
@@ -28,7 +30,7 @@ def test_it_proposes_from_tracked_files_alone(node):
     assert "ua loop" in said
     assert "package.json#scripts" in said
     assert written(node)["setup"] == "npm install --no-package-lock"
-    assert written(node)["gate"] == "npm run build && npm run lint && npm run test"
+    assert written(node)["gate"] == "npm run build && npm run lint && CI=true npm run test"
     assert written(node)["agent"] == "claude"
     node.ua("validate")
 
@@ -36,7 +38,7 @@ def test_it_proposes_from_tracked_files_alone(node):
 def test_a_check_that_fails_already_is_left_out(node):
     node.write({node.tmp / "bin/failing": "run lint"})
     assert "a check that fails already is left out" in node.ua("init").err
-    assert written(node)["gate"] == "npm run build && npm run test"
+    assert written(node)["gate"] == "npm run build && CI=true npm run test"
 
 
 def test_a_proposal_whose_tests_fail_is_not_written(node):
@@ -123,3 +125,72 @@ def test_it_proposes_subjects_and_a_first_commit_that_the_hook_accepts(box):
     assert "feat(add-a-theme): add a theme" in box.subjects()
     box.ua("reject", "add-a-theme", "--reason", "No")
     box.lint()
+
+
+SUITE = """\
+import unittest
+class Sums(unittest.TestCase):
+    def test_adds(self): pass
+    def test_carries(self): assert open("sums.txt").read() == "right\\n"
+    @unittest.skip("no database")
+    def test_stores(self): pass
+"""
+UNITTEST = "python -m unittest"
+
+
+@pytest.fixture
+def made(node):
+    """A Makefile, and `npm test`, which counts its tests."""
+    (node.tmp / "bin/make").symlink_to(needs("make"))
+    node.program("npm", f'[ "$*" != "run test" ] || {UNITTEST} -v')
+    node.commit({"package.json": {"scripts": {"test": "x"}}, "test_sums.py": SUITE, "sums.txt": "right\n"})
+    return node
+
+
+def test_it_tells_how_many_tests_were_skipped(made):
+    assert "2 tests passed, 1 skipped" in made.ua("init").err
+
+
+def test_it_tells_how_many_were_skipped_where_it_has_only_a_summary(made):
+    assert "2 tests passed, 1 skipped" in made.ua("init", "--gate", f"sh -c '{UNITTEST}'").err
+
+
+def test_a_check_that_passed_is_kept_when_the_tests_beside_it_fail(made):
+    made.program("cargo", f'[ "$1" != test ] || {UNITTEST}')
+    made.commit({"package.json": None, "Cargo.toml": "", "Makefile": "lint:\n\ttrue\nmypy:\n\tfalse\ntest:\n\tfalse\n"})
+    made.ua("init")
+    assert written(made)["gate"] == "make lint && cargo test"
+
+
+def test_a_gate_that_counts_no_tests_is_not_given_up_for_another_part_of_the_project(made):
+    made.program("npm", 'if [ "$1" = install ]; then touch installed; else test -e installed; fi')
+    made.program("cargo", f'[ "$1" != test ] || {UNITTEST}')
+    made.commit({"Cargo.toml": ""})
+    assert "cannot count" in made.ua("init").err
+    assert written(made)["gate"] == "CI=true npm run test"
+
+
+def test_tests_that_fail_already_become_an_item_and_no_demo_takes_their_place(made):
+    made.commit({"sums.txt": "wrong\n", "Makefile": "test:\n\ttrue\n"})
+    error = made.ua("init", code=2).err
+    assert "1 test passed, 1 failed, 1 skipped" in error
+    init, add = re.findall(r"hint: .*?: ua (.*)", error)
+    assert "Fix the failing tests" in made.ua(*shlex.split(init), "--agent", "echo right >sums.txt").err
+    made.publish()
+    made.ua(*shlex.split(add))
+    assert "landed    fix-the-failing-tests" in made.ua("loop")
+    assert "test_carries" in made.items()["fix-the-failing-tests"]["motivation"]
+
+
+def test_a_failure_is_shown_with_its_cause_and_with_the_example_of_env(made):
+    made.commit({"test_sums.py": f"open('.env')\n{SUITE}", ".env.example": "KEY=1\n"})
+    error = made.ua("init", code=2).err
+    assert re.search(r"exited 1 .*\n +\| FileNotFoundError: .*\.env", error)
+    assert "backlog add" not in error
+    made.ua("init", *shlex.split(re.search(r"use (--setup .*)", error)[1]))
+    assert written(made)["setup"] == "cp .env.example .env && npm install --no-package-lock"
+
+
+def test_a_runner_that_would_watch_the_files_is_told_to_run_once(made):
+    made.program("npm", f'[ "$*" != "run test" ] || {{ [ "$CI" = true ] && {UNITTEST}; }}')
+    assert "2 tests passed" in made.ua("init", CI="").err

@@ -6,6 +6,8 @@ from runner.setup.proposals import proposals
 
 VENV = "python3 -m venv .venv && .venv/bin/pip install -q"
 PYTEST = ".venv/bin/python -m pytest"
+MANAGE = "from django.core.management import execute_from_command_line\n"
+CTEST = "cmake --build build -j 4 && ctest --test-dir build --output-on-failure --no-tests=error"
 PACKAGE = '[project]\nname = "p"\n'
 
 
@@ -17,14 +19,14 @@ CASES = {
     "npm": (
         {**scripts(test="x", build="x", lint="x", typecheck="x", dev="x"), "package-lock.json": ""},
         "npm ci",
-        "npm run build && npm run lint && npm run typecheck && npm run test",
+        "npm run build && npm run lint && npm run typecheck && CI=true npm run test",
     ),
     "scripts that the tests call anyway": (
         {**scripts(test="pnpm lint && x", pretest="pnpm run build", build="x", lint="x"), "pnpm-lock.yaml": ""},
         "pnpm install --frozen-lockfile",
-        "pnpm run test",
+        "CI=true pnpm run test",
     ),
-    "no lock file": (scripts(check="x"), "npm install --no-package-lock", "npm run check"),
+    "no lock file": (scripts(check="x"), "npm install --no-package-lock", "CI=true npm run check"),
     "uv": (
         {
             "pyproject.toml": f'{PACKAGE}[dependency-groups]\ntests = ["pytest"]\ndocs = ["sphinx"]\n'
@@ -40,7 +42,7 @@ CASES = {
             "poetry.lock": "",
         },
         "poetry install --with qa",
-        "poetry run ruff check && poetry run python -m pytest",
+        "poetry run ruff check --no-fix && poetry run python -m pytest",
     ),
     "an extra": (
         {"pyproject.toml": f'{PACKAGE}optional-dependencies.testing = ["pytest>=8", "hypothesis"]\n'},
@@ -69,7 +71,7 @@ CASES = {
             ".pre-commit-config.yaml": "- repo: https://example.com/ruff-pre-commit\n  rev: v0.9.1\n",
         },
         f"{VENV} -e . pytest ruff==0.9.1",
-        f".venv/bin/ruff check && {PYTEST}",
+        f".venv/bin/ruff check --no-fix && {PYTEST}",
     ),
     "a Makefile in a Python project": (
         {"Makefile": "check:\ntest: all\n", "pyproject.toml": PACKAGE},
@@ -82,6 +84,31 @@ CASES = {
         "cargo fetch",
         "cargo clippy --workspace -- -D warnings && cargo test --workspace",
     ),
+    "a pnpm workspace with no test script at its top": (
+        {**scripts(lint="x"), "pnpm-lock.yaml": "", "pnpm-workspace.yaml": ""},
+        "pnpm install --frozen-lockfile",
+        "pnpm run lint && CI=true pnpm --recursive run test",
+    ),
+    "Django": (
+        {"manage.py": MANAGE, "requirements/base.txt": "Django", "requirements/dev.txt": "pytest"},
+        f"{VENV} -r requirements/base.txt",
+        ".venv/bin/python manage.py test --noinput",
+    ),
+    "Django in a folder": (
+        {"site/manage.py": MANAGE},
+        f"{VENV} django",
+        ".venv/bin/python site/manage.py test --noinput site",
+    ),
+    "Django with pytest": (
+        {"manage.py": MANAGE, "requirements.txt": "django", "requirements-dev.txt": "pytest-django"},
+        f"{VENV} -r requirements.txt -r requirements-dev.txt",
+        PYTEST,
+    ),
+    "another manage.py": ({"manage.py": "import flask", "pyproject.toml": PACKAGE}, f"{VENV} -e . pytest", PYTEST),
+    "Maven's wrapper": ({"pom.xml": "", "mvnw": "#!/bin/sh"}, "", "./mvnw -B -ntp test"),
+    "Gradle's wrapper, not executable": ({"settings.gradle.kts": "", "gradlew": ""}, "", "sh gradlew test"),
+    "CMake": ({"CMakeLists.txt": "include(CTest)", ".gitignore": "/build*/"}, "", f"cmake -S . -B build && {CTEST}"),
+    "CMake, its folder not ignored": ({"CMakeLists.txt": "enable_testing()"}, "cmake -S . -B build", CTEST),
     "Go": ({"go.mod": ""}, "go mod download", "go vet ./... && go test -v ./..."),
 }
 

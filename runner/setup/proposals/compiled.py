@@ -1,7 +1,10 @@
-"""Rust and Go. Their downloads go into `setup`, which alone has the registries' credentials."""
+"""Rust, Go and CMake. Downloads go into `setup`, which alone has the registries' credentials."""
+
+import re
 
 from runner.core.git.tracked import Tracked
 from runner.setup.proposals.proposal import Proposal, SideCheck
+from runner.testsuite.files import matches
 
 
 def proposals(tracked: Tracked) -> list[Proposal]:
@@ -10,7 +13,22 @@ def proposals(tracked: Tracked) -> list[Proposal]:
         found.append(_rust(tracked))
     if tracked.has("go.mod"):
         found.append(Proposal("go.mod", "go test -v ./...", "go mod download", (SideCheck("go vet ./..."),)))
+    if re.search(r"(?i)enable_testing|include\s*\(\s*ctest", tracked.text("CMakeLists.txt")):
+        found.append(_cmake(tracked))
     return found
+
+
+def _cmake(tracked: Tracked) -> Proposal:
+    """With no `setup`, further runs of the gate build only what differs.
+
+    But a folder that git does not ignore must be made by `setup`, or it would count as the agent's work.
+    """
+    folder = "build-tests" if tracked.has("build") else "build"
+    configure = f"cmake -S . -B {folder}"
+    tests = f"cmake --build {folder} -j 4 && ctest --test-dir {folder} --output-on-failure --no-tests=error"
+    if matches(tuple(tracked.text(".gitignore").splitlines()), f"{folder}/"):
+        return Proposal("CMakeLists.txt", f"{configure} && {tests}")
+    return Proposal("CMakeLists.txt", tests, configure)
 
 
 def _rust(tracked: Tracked) -> Proposal:

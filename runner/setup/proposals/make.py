@@ -21,9 +21,9 @@ def proposals(tracked: Tracked, by_language: list[Proposal]) -> list[Proposal]:
     installs = [check.installs for check in base.checks]
     own = [SideCheck(f"{make} {name}") for name in _CHECKS if name in targets and name != test]
     if test == "check" and base.tests:  # `make check` is as often the linters alone
-        return [replace(base, checks=(SideCheck(f"{make} check"),), install=base.setup)]
+        return [replace(base, checks=(SideCheck(f"{make} check"),), install=base.whole_install)]
     if own and installs:  # the targets call the same tools
-        base = replace(base, install=base.setup)
+        base = replace(base, install=base.whole_install)
     return [
         replace(base, source="Makefile", tests=f"{make} {test}", runner=base.tests, checks=tuple(own) or base.checks)
     ]

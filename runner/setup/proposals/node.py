@@ -16,6 +16,7 @@ _INSTALLS = {
 }
 _CHECKS = ("build", "lint", "typecheck", "type-check", "check-types", "test:types", "types", "check")
 _TESTS = ("test", "ci", "verify", "check")
+_ONCE = "CI=true"  # or vitest, react-scripts and others may watch the files for ever
 
 
 def proposals(tracked: Tracked) -> list[Proposal]:
@@ -29,6 +30,9 @@ def proposals(tracked: Tracked) -> list[Proposal]:
         install = _install_without_lock(str(package.get("packageManager", "")))
     manager = install.partition(" ")[0] or "npm"
     test = next((name for name in _TESTS if name in scripts), "")
+    if not test and tracked.has("pnpm-workspace.yaml"):
+        checks = tuple(SideCheck(f"pnpm run {name}") for name in _CHECKS if name in scripts)
+        return [Proposal("pnpm-workspace.yaml", f"{_ONCE} pnpm --recursive run test", install, checks)]
     if not test:
         return [Proposal("package.json", "", install)]
     wanted = [test]
@@ -36,7 +40,7 @@ def proposals(tracked: Tracked) -> list[Proposal]:
         if name in scripts and name not in _called_by(wanted, scripts):
             wanted.insert(0, name)
     checks = tuple(SideCheck(f"{manager} run {name}") for name in wanted[:-1])
-    return [Proposal("package.json", f"{manager} run {test}", install, checks)]
+    return [Proposal("package.json", f"{_ONCE} {manager} run {test}", install, checks)]
 
 
 def _install_without_lock(manager: str) -> str:

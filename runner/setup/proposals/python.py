@@ -3,9 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.core.git.tracked import Tracked
+from runner.setup.proposals import django
 from runner.setup.proposals.proposal import Proposal, SideCheck
 from runner.setup.proposals.python_dependencies import Bundle, BundleKind, bundles, table
 
@@ -39,29 +40,43 @@ _PIP_OPTIONS = {BundleKind.EXTRA: ("-e", ".[{}]"), BundleKind.GROUP: ("--group",
 
 
 def proposals(tracked: Tracked) -> list[Proposal]:
-    source = next(filter(tracked.has, _MARKS), "")
+    manage = django.manage_script(tracked)
+    source = manage or next(filter(tracked.has, _MARKS), "")
     if not source:
         return []
     declared = bundles(tracked)
     manager = _manager(tracked, declared)
     usable = [bundle for bundle in declared if bundle.kind in manager.options]
     needed = [bundle for bundle in usable if bundle.purpose in ("", *_FOR_TESTS)]
-    if not any("pytest" in bundle.packages for bundle in needed):
-        needed += _smallest_with("pytest", usable)
+    for package in ("django", "pytest-django") if manage else ("pytest",):
+        if not _has(needed, package):
+            needed += _smallest_with(package, usable)
     every_extra = [bundle for bundle in usable if bundle.kind == BundleKind.EXTRA and bundle not in needed]
     checks = tuple(_checks(tracked, manager, usable))
+    python = f"{manager.run}python"
     found = []
     for installed in [needed, needed + every_extra] if every_extra else [needed]:
         words = [word for bundle in installed for word in _words(manager, bundle)]
-        tests = "pytest"
-        if not any("pytest" in bundle.packages for bundle in installed):
+        tests = f"{python} -m pytest"
+        if manage:
+            tests = tests if _has(installed, "pytest-django") else django.tests(python, manage)
+        elif not _has(installed, "pytest"):
             if manager.takes_any_package:
                 words.append("pytest")
             else:
-                tests = "unittest"
+                tests = f"{python} -m unittest"
+        if manage and manager.takes_any_package and not words and not _is_package(tracked):
+            words.append("django")
         install = f"{manager.install} {shlex.join(words)}".strip()
-        found.append(Proposal(source, f"{manager.run}python -m {tests}", install, checks, activate=manager.activate))
+        found.append(Proposal(source, tests, install, checks, activate=manager.activate))
+    prepare = django.preparation(python, manage, tracked) if manage else ""
+    if prepare:  # often only the settings for production need it
+        found += [replace(proposal, prepare=prepare) for proposal in found]
     return found
+
+
+def _has(installed: list[Bundle], package: str) -> bool:
+    return any(package in bundle.packages for bundle in installed)
 
 
 def _manager(tracked: Tracked, declared: list[Bundle]) -> Manager:
@@ -73,9 +88,13 @@ def _manager(tracked: Tracked, declared: list[Bundle]) -> Manager:
     steps = ["python3 -m venv .venv"]
     if any(bundle.kind == BundleKind.GROUP for bundle in declared):
         steps.append(".venv/bin/pip install -q 'pip>=25.1'")  # the first that knows groups
-    is_package = tracked.has("setup.py") or "project" in project or "build-system" in project
-    steps.append(".venv/bin/pip install -q -e ." if is_package else ".venv/bin/pip install -q")
+    steps.append(".venv/bin/pip install -q -e ." if _is_package(tracked) else ".venv/bin/pip install -q")
     return Manager(" && ".join(steps), ".venv/bin/", _ACTIVATE, _PIP_OPTIONS, takes_any_package=True)
+
+
+def _is_package(tracked: Tracked) -> bool:
+    project = tracked.toml("pyproject.toml")
+    return tracked.has("setup.py") or "project" in project or "build-system" in project
 
 
 def _words(manager: Manager, bundle: Bundle) -> tuple[str, ...]:
@@ -102,7 +121,7 @@ def _configured_commands(tracked: Tracked) -> Iterator[str]:
     tools = table(tracked.toml("pyproject.toml"), "tool")
     older_settings = tracked.text("setup.cfg") + tracked.text("tox.ini")
     if "ruff" in tools or tracked.has("ruff.toml", ".ruff.toml"):
-        yield "ruff check"
+        yield "ruff check --no-fix"  # its settings may tell it to rewrite files
         if re.search(r"ruff[ -]format", tracked.ci_text) or table(tools, "ruff", "format"):
             yield "ruff format --check"
     elif tracked.has(".flake8") or "[flake8]" in older_settings:
