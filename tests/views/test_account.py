@@ -9,7 +9,7 @@ import pytest
 from runner.core.git.repo import Repo
 from runner.core.project.project import open_project
 from runner.stable.branch import Stable
-from runner.views.review.account import account
+from runner.views.review.account import account, explaining
 from tests import shop
 from tests.box import BREAKS, WRITES, by_item, item
 
@@ -221,3 +221,10 @@ def test_a_change_follows_a_file_that_the_base_renames(box):
         box.git("mv", source, target)
         box.git("commit", "-qm", "Rename")
         assert [change["files"] for change in box.json("review")] == [[target]]
+
+
+@pytest.mark.parametrize(
+    "routine", ["[INFO] Tests run: 2, Failures: 0, Errors: 0", "-- Performing Test HAS_X - Failed"]
+)
+def test_a_build_tools_routine_lines_do_not_crowd_out_the_cause(routine):
+    assert explaining("\n".join([*[routine] * 20, "[ERROR] wrong sum", *"abcd"])) == ["[ERROR] wrong sum", *"abcd"]

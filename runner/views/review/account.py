@@ -28,6 +28,7 @@ from runner.views.review.entries import CONTEXT, ReviewedChange, reviewed
 from runner.workspace import transcript
 
 _EXPLAINS = re.compile(r"error|fail|assert|panick|exception|not ok|^E {2,}|[✖✗●]", re.IGNORECASE)
+_ROUTINE = re.compile(r"\[INFO\] |-- Performing Test ")  # as Maven and CMake print, with "Errors: 0" or "Failed"
 _MOST_EXPLAINING_LINES = 8
 _LAST_LINES = 4
 
@@ -191,7 +192,7 @@ def held_source(stable: Stable, item: Item) -> PendingChange:
 def explaining(output: str) -> list[str]:
     """The lines of a program's output that name an error, and its last ones."""
     lines = [line.rstrip()[:300] for line in output.split("\n") if line.strip()]
-    naming = [number for number, line in enumerate(lines) if _EXPLAINS.search(line)]
+    naming = [number for number, line in enumerate(lines) if _EXPLAINS.search(line) and not _ROUTINE.match(line)]
     wanted = sorted({*naming[:_MOST_EXPLAINING_LINES], *range(len(lines))[-_LAST_LINES:]})
     shown: list[str] = []
     for previous, number in zip([-1, *wanted], wanted, strict=False):
