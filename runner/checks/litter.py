@@ -30,6 +30,16 @@ def check(change: ChangeInput) -> Failure | None:
     return Failure(FailedAt.LITTER, listing(found, 3), "\n".join(found))
 
 
+def is_bulky(diff: Diff) -> bool:
+    """What is pushed stays on the remote, even if a person then rejects it."""
+    return any(_grows_too_much(diff, file) for file in diff.written)
+
+
+def _grows_too_much(diff: Diff, file: ChangedFile) -> bool:
+    """Of a file in LFS, the pointer counts."""
+    return diff.repo.objects.size(file.new_blob) - diff.old_size(file) > MAX_NEW_BYTES
+
+
 def _is_backup(file: ChangedFile) -> bool:
     return file.is_new and file.path.endswith((".orig", ".rej"))
 
@@ -40,7 +50,7 @@ def _fault(diff: Diff, file: ChangedFile) -> str:
         return "is a core dump"
     if file.new_mode == LINK and _leads_outside(file.path, os.fsdecode(content)):
         return "is a link that leads out of the repository"
-    if len(content) - diff.old_size(file) > MAX_NEW_BYTES:  # of a file in LFS, this is the pointer
+    if _grows_too_much(diff, file):
         return f"{'is' if file.is_new else 'grows by'} over {MAX_NEW_BYTES // 2**20} MB, and is not in LFS"
     markers = len(_MARKER.findall(content))
     if markers and markers > len(_MARKER.findall(diff.old_content(file))):

@@ -72,7 +72,7 @@ def read(stable: Stable, item: Item) -> CommittedChange:
     changes = history(stable.repo, f"{commit}^!") if stable.repo.commit(commit) else []
     if not changes:
         hint = (
-            "the machine that made it pushes it at its next wake, unless it is held for a secret or for litter; "
+            "the machine that made it pushes it at its next wake, unless it has a large file or may hold a secret; "
             f"decide there, or run `ua reject {item.id}`"
         )
         raise UaError(f"the change that is held for {item.id} is not here", hint)

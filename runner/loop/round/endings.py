@@ -10,6 +10,7 @@ from runner.backlog import breaker, filing
 from runner.backlog.comments import is_revising
 from runner.backlog.item import BLOCKED
 from runner.backlog.waiting import HELD_COMMIT, NeedKind, NeedsYou
+from runner.checks import litter
 from runner.checks.evidence import Evidence
 from runner.core.failure import FailedAt, Failure
 from runner.core.formats.text import listing, one_line, shortened
@@ -98,7 +99,8 @@ class RoundEndings:
         evidence = replace(candidate.counted(candidate.work.base, candidate.commit), held_for=steps)
         facts = replace(candidate.facts, spent=None, gate="", gate_seconds=None)  # the log's commit has the cost
         trailers = {**facts.trailers, **evidence.trailers}
-        may_push = not {FailedAt.SUSPECTED_SECRET, FailedAt.LITTER}.intersection(steps)
+        diff = candidate.diff_between(candidate.work.base, candidate.work.tree)
+        may_push = FailedAt.SUSPECTED_SECRET not in steps and not litter.is_bulky(diff)
         commit = held.hold(self._stable, self._request.item, candidate.work, trailers, may_push)
         reasons = [str(objection) for objection in objections]
         if evidence.tests_changed:
