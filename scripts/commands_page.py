@@ -1,40 +1,41 @@
 """The command reference, as Markdown."""
 
-import inspect
 from collections.abc import Iterator
 
 import click
 
-from runner.cli.main import ua
+from runner.cli.main import COMMANDS, ua
 
 HEAD = """# Commands
 
 <!-- Written by scripts/reference from the commands' own help. -->
 
-Every command works from any subfolder, and takes `-C DIR` and `--help`. Where it is shown, `--json` prints JSON, and
-`--here` reads definitions from the checkout instead of the base branch. Results go to stdout, and progress and errors
+`ua COMMAND --help` explains each one and its options. Every command works from any subfolder, and takes `-C DIR`. `--json` prints
+JSON, and `--here` reads definitions from the checkout instead of the base branch. Results go to stdout, and progress and errors
 to stderr. The [exit codes](limits.md#exit-codes) are the same for all.
 """
-SHARED = ("--json", "--here")
 
 
-def sections(command: click.Command, context: click.Context) -> Iterator[str]:
-    options = {one.opts[-1]: one.get_help_record(context) for one in command.params if isinstance(one, click.Option)}
-    usage = [*command.collect_usage_pieces(context)[1:], *(f"[{name}]" for name in SHARED if name in options)]
-    if context.parent:
-        yield f"{'#' * len(context.command_path.split())} {context.command_path}"
-        if usage and not isinstance(command, click.Group):
-            yield f"`{context.command_path} {' '.join(usage)}`"
-        yield inspect.cleandoc(command.help or "")
-        if rows := [record for name, record in options.items() if record and name not in (*SHARED, "-C")]:
-            yield "\n".join(f"- `{flags}`{': ' * bool(about)}{about}" for flags, about in rows)
-    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
-        inner = command.get_command(context, name)
-        yield from sections(inner, click.Context(inner, context, name))
+def entries(command: click.Command, context: click.Context) -> Iterator[str]:
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            inner = command.get_command(context, name)
+            yield from entries(inner, click.Context(inner, context, name))
+        return
+    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)[1:]])
+    options = [one.opts[-1] for one in command.params if isinstance(one, click.Option) and not one.hidden]
+    named = ", ".join(f"`{option}`" for option in options if option != "-C")
+    yield f"- `{usage}`: {command.get_short_help_str(limit=200)} {named}".rstrip()
 
 
 def page() -> str:
-    return "\n\n".join([HEAD.rstrip(), *sections(ua, click.Context(ua, info_name="ua"))]) + "\n"
+    top = click.Context(ua, info_name="ua")
+    parts = [HEAD.rstrip()]
+    for title, names in COMMANDS.items():
+        commands = {name: ua.get_command(top, name) for name in names}
+        lines = [line for name, one in commands.items() for line in entries(one, click.Context(one, top, name))]
+        parts += [f"## {title}", "\n".join(lines)]
+    return "\n\n".join(parts) + "\n"
 
 
 if __name__ == "__main__":
