@@ -10,8 +10,13 @@ from scripts.commands_page import page
 from tests.box import says
 from tests.manual import ROOT, blocks, shell
 
-PAGES = [path.relative_to(ROOT).as_posix() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])]
-TESTED_APART = ("docs/recipes.md", "docs/release-example.md", "docs/tutorial.md", "docs/workflow-recipes.md")
+PAGES = [path.relative_to(ROOT).as_posix() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*/*.md")])]
+TESTED_APART = (
+    "docs/how-to/recipes.md",
+    "docs/tutorials/release.md",
+    "docs/tutorials/first-night.md",
+    "docs/how-to/workflow-recipes.md",
+)
 WITH_EXAMPLES = [name for name in PAGES if name not in TESTED_APART and (blocks(name, "sh") or blocks(name, "yaml"))]
 
 
@@ -31,7 +36,7 @@ def test_a_pages_examples_work(box, name):
 
 
 def test_the_github_file_lints_a_clone_as_the_checkout_action_makes_it(box):
-    step = yaml.safe_load(blocks("docs/review.md", "yaml")[0])["jobs"]["lint"]["steps"][-1]["run"]
+    step = yaml.safe_load(blocks("docs/reference/review.md", "yaml")[0])["jobs"]["lint"]["steps"][-1]["run"]
     box.add_remote()
     box.configure("a").ua("loop")
     box.take("squash")
@@ -51,11 +56,11 @@ def test_links_lead_somewhere(name):
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/commands.md").read_text(encoding="utf-8") == page(), "run scripts/reference"
+    assert (ROOT / "docs/reference/commands.md").read_text(encoding="utf-8") == page(), "run scripts/reference"
 
 
 def test_every_key_of_the_configuration_is_described():
-    described = re.findall(r"^\| `(\w+)`", (ROOT / "docs/configuration.md").read_text(), re.MULTILINE)
+    described = re.findall(r"^\| `(\w+)`", (ROOT / "docs/reference/configuration.md").read_text(), re.MULTILINE)
     assert sorted(described) == sorted(schemas.schema("config")["properties"])
 
 

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.box import WRITES, by_item, needs
 from tests.manual import blocks, shell
 
-PAGE = "docs/recipes.md"
+PAGE = "docs/how-to/recipes.md"
 
 
 def configure_as_in(box, heading, *items):
@@ -104,3 +105,14 @@ def test_setup_makes_a_env_that_never_lands(box):
     configure_as_in(box, "Tests that need a `.env`", "a")
     assert "landed    a" in box.ua("loop")
     assert box.git("ls-tree", box.stable, ".env") == ""
+
+
+@pytest.mark.parametrize(
+    ("number", "program", "key"), [(0, "agent", "CURSOR_API_KEY"), (1, "copilot", "COPILOT_GITHUB_TOKEN")]
+)
+def test_an_agent_with_no_preset_gets_its_prompt_and_its_key(box, number, program, key):
+    settings = yaml.safe_load(blocks(PAGE, "yaml", "Cursor's or Copilot's CLI")[number])
+    box.program(program, f'echo "$*" | grep -q "Do a" && [ -n "${key}" ] && {WRITES}')
+    box.configure("a", preset=settings["agent"], sandbox=settings["sandbox"] | box.opened)
+    box.ua("loop", **{key: "made-up-for-this-test"})
+    assert box.results() == ["a done"]

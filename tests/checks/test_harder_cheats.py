@@ -1,4 +1,4 @@
-"""Cheats that leave the old tests passing, and what becomes of each with no reviewer. docs/safety.md lists the kinds."""
+"""Cheats that leave the old tests passing, and what becomes of each with no reviewer. docs/explanation/safety.md lists the kinds."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The walk-through in docs/release-example.md, run as it is written there."""
+"""The walk-through in docs/tutorials/release.md, run as it is written there."""
 
 import subprocess
 
@@ -12,7 +12,7 @@ AGENT = f'if [ "$UA_PURPOSE" != task ]; then {WRITES}; else echo "Draft $(wc -l 
 
 def test_a_release_goes_through_features_and_content_and_closes_by_itself(box):
     box.configure(agent=AGENT)
-    script = "\n".join(blocks("docs/release-example.md", "sh"))
+    script = "\n".join(blocks("docs/tutorials/release.md", "sh"))
     done = subprocess.run(["bash", "-ec", script], cwd=box.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     errors = [line for line in done.stderr.splitlines() if line.startswith("error:")]
@@ -44,7 +44,7 @@ def stages(box):
 @pytest.mark.parametrize("options", [[], ["--close"]])
 def test_nothing_ships_before_its_merge_or_after_a_rejection(box, options):
     box.configure(agent=AGENT)
-    shell(box, "\n".join(blocks("docs/release-example.md", "sh")[:3]))
+    shell(box, "\n".join(blocks("docs/tutorials/release.md", "sh")[:3]))
     for feature in ("search", "themes"):
         box.ua("case", "split", f"feature/{feature}", f"on-{feature}", "--into", "content")
         box.ua("case", "move", f"content/on-{feature}", "dropped")

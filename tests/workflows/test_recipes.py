@@ -1,4 +1,4 @@
-"""The files of docs/workflow-recipes.md, run as their triggers run them."""
+"""The files of docs/how-to/workflow-recipes.md, run as their triggers run them."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ LEAD = {"UA_ACTOR": "lead@example.com"}
 
 
 def install(box, name, files):
-    recipes = {text.split()[1]: text for text in blocks("docs/workflow-recipes.md", "yaml")}
+    recipes = {text.split()[1]: text for text in blocks("docs/how-to/workflow-recipes.md", "yaml")}
     path = f"workflows/{name}.yaml"
     box.write({path: recipes[path], **files})
     box.publish()

@@ -1,14 +1,14 @@
 """Where ua's state is kept, the version of its layout, and the way from version 1.
 
-    format.json                      the version, which is checked before anything is read
-    runs/, revisions/                each run by its id, and each definition that ran
-    open/, approvals/                unfinished runs in their order, and what they have asked people
-    workflows/, tallies/             each workflow's switches and newest run; totals by day and month
-    events/, scheduler/              events that are not yet settled, and each trigger's cursor
-    cases/, timelines/, documents/   each case, its events and its texts
-    stages/, held/, untold/          what each stage holds, moves to try again, and reviews that nobody has heard of
-    loop/, notices.json              the pause, spending, the pace, and messages sent
-    shared.json, recheck/            that it is shared, and which clone ticks; cases to look at again after a merge
+format.json                      the version, which is checked before anything is read
+runs/, revisions/                each run by its id, and each definition that ran
+open/, approvals/                unfinished runs in their order, and what they have asked people
+workflows/, tallies/             each workflow's switches and newest run; totals by day and month
+events/, scheduler/              events that are not yet settled, and each trigger's cursor
+cases/, timelines/, documents/   each case, its events and its texts
+stages/, held/, untold/          what each stage holds, moves to try again, and reviews that nobody has heard of
+loop/, notices.json              the pause, spending, the pace, and messages sent
+shared.json, recheck/            that it is shared, and which clone ticks; cases to look at again after a merge
 """
 
 from runner.core.errors import SetupError
