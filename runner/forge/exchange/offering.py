@@ -134,7 +134,8 @@ def _update(context: Context, number: int, branch: str, choice: Choice, items: S
     if context.notes.said.get(f"{number}/text") != digest(title, text) and context.will(f"#{number}: update its text"):
         context.forge.edit_pull(number, title, text)
         context.notes.said[f"{number}/text"] = digest(title, text)
-    if not context.options.dry_run:
+    is_noted = all((link_of(item).pull, link_of(item).offered) == (number, key) for item in items)
+    if not is_noted and not context.options.dry_run:
         url = link_of(context.pulls()[number][0]).pull_url
         context.change([item.id for item in items], partial(_holding, number=number, url=url, branch=branch, key=key))
     return ""
