@@ -260,3 +260,8 @@ def test_the_template_for_github_actions_passes_actionlint(box):
         [needs("actionlint", f"{sys.prefix}/tools/bin")], cwd=box.root, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_settings_as_they_are_copied_from_a_page(box, hub):
+    set_up(box, hub, own={"repository": "team/shop.git", "label": "needs\u00a0robot"})
+    assert "team/shop has no label 'needs robot'" in box.ua("doctor", "--quick", code=None)

@@ -287,6 +287,8 @@ def _normalize_values(keys: dict[str, Any]) -> None:
         keys["max_daily_cost"] = math.inf
     if "max_cost" in keys:
         keys.setdefault("max_item_cost", 2 * keys["max_cost"])
+    for key, value in keys.get("forge", {}).items():
+        keys["forge"][key] = " ".join(value.split()).removesuffix(".git" if key == "repository" else "")
     keys["cache"] = [path.removeprefix("./") for path in keys["cache"]]
     for key in _PATTERNS:
         keys[key] = [re.sub(r"^(!?)\./", r"\1/", pattern.strip()) for pattern in keys[key]]
