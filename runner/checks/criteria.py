@@ -22,9 +22,15 @@ def check(given: RunsInput) -> None:
     for number, text in enumerate(given.item.texts("acceptance"), 1):
         named = [claim.test for claim in given.claims if claim.criterion == number]
         true = [name for name in named if set(_meant_by(name, given.own_results)) & set(given.witnesses)]
+        passing = [name for name in named if _has_passed(name, given.own_results)]
         if named:
-            found.append(Criterion(brief(text), brief((true or named)[0]), shown=bool(true)))
+            test = brief((true or passing or named)[0])
+            found.append(Criterion(brief(text), test, shown=bool(true), has_passed=bool(passing)))
     given.evidence = replace(given.evidence, criteria=tuple(found))
+
+
+def _has_passed(claim: str, results: Results) -> bool:
+    return any(test in results.passed for test in _meant_by(claim, results))
 
 
 def _meant_by(claim: str, results: Results) -> list[Test]:

@@ -52,6 +52,7 @@ class Criterion:
     text: str
     test: str | None = None  # as the agent named it
     shown: bool = False  # that test ran, passed, and does not pass without the change
+    has_passed: bool = False  # with the change
 
 
 class Ruling(StrEnum):

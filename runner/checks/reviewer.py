@@ -26,7 +26,7 @@ _CAUSES = {
 
 _ABOUT_OLD_TESTS = {
     OldTests.UNTOUCHED: "It edits no file of tests that was there before.",
-    OldTests.PASSED: "It edits tests or their configuration. Its code passes them as they were.",
+    OldTests.PASSED: "It adds to or edits files of tests that were there before. Its code passes them as they were.",
     OldTests.FAILED: "It edits tests or their configuration, and its code FAILS them as they were.",
 }
 
@@ -79,10 +79,14 @@ def _results(evidence: Evidence) -> list[str]:
     results = ["It passes the gate.", _ABOUT_OLD_TESTS[evidence.old_tests]]
     if evidence.proof:
         results.append(f"The verdict on its tests is: {evidence.proof.in_words}.")
+    if evidence.mutants.tried:
+        results.append(f"Its own tests caught {evidence.mutants.caught} of {evidence.mutants.tried} planted faults.")
     for fault in evidence.mutants.missed:
         results.append(f"Its own tests missed a fault that was planted at {fault.path}:{fault.line}: {fault.change}.")
     for criterion in evidence.criteria:
-        finding = "passes with the change, and not without it" if criterion.shown else "ua could not confirm"
+        finding = "passes, but was not seen to depend on the change" if criterion.has_passed else "ua could not confirm"
+        if criterion.shown:
+            finding = "passes with the change, and not without it"
         results.append(f'For "{criterion.text}" its author names {criterion.test}, which {finding}.')
     return results
 

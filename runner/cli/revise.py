@@ -32,4 +32,4 @@ def command(item_id: str, words: tuple[str, ...], at: str | None, remember: bool
     ):
         item = revise(stable, item_id, text, at, shown.get(item_id.strip()))
     waiting = sum(not comment.is_done for comment in comments(item))
-    show.say(f"{item.id} awaits a revision, with {count(waiting, 'comment')}; the next wake makes it, or `ua loop` now")
+    show.say(f"{item.id} awaits a revision, with {count(waiting, 'comment')}; the loop's next round makes it")

@@ -244,6 +244,8 @@ class _Doctor:
         if not last or not last.started_at:
             raise DoctorWarning("the loop has never run on this machine", hint)
         woke = f"the loop last ran {ago(last.started_at)}"
+        if self.stable.project.config.schedule:
+            raise DoctorWarning(f"{woke}, but no tick comes, so nothing starts it by its `schedule`", hint)
         if abs(time.time() - last.started_at) > journal.OUTAGE_AFTER:
             raise DoctorWarning(woke, hint)
         return woke

@@ -19,6 +19,8 @@ def criteria(acceptance: Sequence[str], claimed: Sequence[Criterion]) -> list[Cr
 def about_criterion(criterion: Criterion) -> str:
     if criterion.shown:
         return f"shown by {criterion.test}"
+    if criterion.has_passed:
+        return f"not shown: {criterion.test} passes, but was not seen to depend on the change"
     if criterion.test:
         return f"not shown: the agent names {criterion.test}, which ua could not confirm"
     return "no test shows it"

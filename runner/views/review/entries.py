@@ -1,7 +1,7 @@
 """One change, as a reviewer sees it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -57,6 +57,12 @@ class ReviewedChange:
         costs = [part.facts.cost for source in self.sources for part in (*source.folded, source.change)]
         known = [cost for cost in costs if cost is not None]
         return sum(known) if known else None
+
+    @property
+    def seconds(self) -> float | None:
+        """The agent's, for all its versions that landed."""
+        spent = [part.facts.spent for source in self.sources for part in (*source.folded, source.change)]
+        return sum(one.seconds for one in spent if one) if any(spent) else None
 
     @property
     def paths(self) -> list[str]:
@@ -166,7 +172,7 @@ class ReviewedChange:
         if made.attempts:
             facts.append(count(made.attempts, "attempt"))
         if made.spent:
-            facts.append(f"{made.agent.replace('command', 'agent')} {clock.span(made.spent.seconds)}")
+            facts.append(f"{made.agent.replace('command', 'agent')} {clock.span(self.seconds or 0)}")
         if self.gate:
             facts.append(self.gate)
         if self.cost is not None:
@@ -195,7 +201,7 @@ class ReviewedChange:
             "removed": self.removed,
             "attempts": made.attempts or None,
             "gate": self.gate,
-            "seconds": made.spent.seconds if made.spent else None,
+            "seconds": self.seconds,
             "cost": self.cost,
             "flags": self.flags,
             "summary": self.summary,
@@ -207,7 +213,7 @@ class ReviewedChange:
                 "caught": self.evidence.mutants.caught,
                 "missed": [{"path": fault.path, "line": fault.line, "change": fault.change} for fault in self.missed],
             },
-            "criteria": [asdict(criterion) for criterion in self.criteria],
+            "criteria": [{"text": one.text, "test": one.test, "shown": one.shown} for one in self.criteria],
             "notes": list(self.evidence.notes),
             "comments": [
                 {"text": one.text, "path": one.path or None, "line": one.line, "done": one.is_done}
