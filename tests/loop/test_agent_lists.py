@@ -1,7 +1,7 @@
 import json
 import time
 
-from tests.box import BREAKS, WRITES, item
+from tests.box import BREAKS, REPORT, WRITES, item
 
 
 def named(name, script=WRITES):
@@ -42,7 +42,8 @@ def test_an_item_names_its_agent_and_others_go_on_while_that_is_down(box):
 
 def test_an_unknown_use_agent_is_named(box):
     box.configure(item("a", use_agent="carful"), agents={"careful": named("careful")})
-    assert "did you mean 'careful'" in box.ua("loop", code=2).err
+    assert "did you mean 'careful'" in box.ua("loop")
+    assert box.statuses() == {"a": "blocked"}
     assert "did you mean 'careful'" in box.ua("backlog", "add", "More", "--use-agent", "carful", code=2).err
     assert box.calls == []
 
@@ -54,7 +55,7 @@ def test_a_fault_in_a_listed_agent_has_its_place(box):
 
 def test_paid_overage_is_a_limit_unless_there_is_a_cap(box):
     limit = {"status": "rejected", "isUsingOverage": True, "resetsAt": int(time.time()) + 7200}
-    done = {"type": "result", "subtype": "success", "result": "Done.", "total_cost_usd": 0.4}
+    done = {"type": "result", "subtype": "success", "result": REPORT, "total_cost_usd": 0.4}
     claude_prints(box, {"type": "rate_limit_event", "rate_limit_info": limit}, done)
     box.configure("a", "b", preset="claude")
     for _ in range(2):

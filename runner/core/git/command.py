@@ -1,5 +1,6 @@
 """The one way to run git."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -82,6 +83,8 @@ class Git:
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGTERM)
                 return GitResult(-signal.SIGTERM, b"", f"no answer in {timeout:g} seconds")
+        if process.returncode == -signal.SIGXFSZ:
+            raise OSError(errno.EFBIG, os.strerror(errno.EFBIG))
         return GitResult(process.returncode, stdout, self.explained(stderr))
 
     def explained(self, stderr: bytes) -> str:

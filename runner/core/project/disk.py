@@ -71,6 +71,8 @@ def explaining(repo: Repo) -> Iterator[None]:
         raise
     except OSError as error:
         check_room(repo, str(error))
+        if error.errno == errno.EFBIG:
+            raise DiskFull("a file is larger than this disk, or `ulimit -f`, allows") from None
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         path = Path(os.fsdecode(error.filename)).parent if isinstance(error.filename, str | bytes) else repo.common

@@ -114,6 +114,8 @@ def in_words(error: Exception) -> str:
         return f"{error.message} of its change, and takes other commits"
     if isinstance(error, GitError):
         return "git failed on its work"
+    if isinstance(error, UnknownAgent):
+        return f"{error.message}; {error.hint}"
     if isinstance(error, UaError):
         return error.message
     if isinstance(error, OSError) and error.strerror:
