@@ -1,4 +1,5 @@
 import logging
+import shlex
 
 import click
 
@@ -8,11 +9,12 @@ from runner.cli.lint_iterations import describe
 from runner.core import files
 from runner.core.errors import SetupError
 from runner.core.formats.text import count, listing
-from runner.core.process.shell.programs import script_on_one_line
+from runner.core.process.shell.programs import commands, script_on_one_line, scripts
 from runner.core.project import config
 from runner.core.project.project import Project, open_project
 from runner.iterations import log
 from runner.iterations.lint import lint
+from runner.loop.wake import preflight
 from runner.setup import init, subjects
 from runner.workspace.sandbox import choose
 
@@ -60,7 +62,7 @@ def command(gate: str | None, setup: str | None, agent: str | None, merge_driver
         show.say("\nIf you will edit .ua/backlog.json by hand, `ua init --merge-driver` keeps it from conflicting.")
     if (repo.root / log.PATH).exists() and repo.commit("HEAD"):
         _lint(project)
-    commit = f'git add .ua && git commit -m "{_fit_subjects(project, is_new=made[config.PATH])}"'
+    commit = f'git add {shlex.join([".ua", *_new_scripts(project)])} && git commit -m "{_fit_subjects(project, is_new=made[config.PATH])}"'
     if project.remote:
         commit += f" && git push {project.remote} {settings.branches.base}"
     show.heading("\nNext")
@@ -69,6 +71,13 @@ def command(gate: str | None, setup: str | None, agent: str | None, merge_driver
     show.say(f"  {commit}")
     show.say('  ua backlog add "What the agent should do"')
     show.say("  ua loop")
+
+
+def _new_scripts(project: Project) -> list[str]:
+    """Those of the agents' commands that git does not track yet."""
+    lines = (agent.line for agent in project.config.agent)
+    paths = (path for line in lines for words in commands(line) for path in scripts(words))
+    return [path for path in paths if preflight.was_forgotten(project, path)]
 
 
 def _lint(project: Project) -> None:

@@ -119,15 +119,16 @@ def _text(proposal: Proposal, agent: str, base: str, flagged: list[str]) -> str:
         lines.append(f"{proposal.sandbox}  # fewer tests pass without this")
     if flagged:
         lines.append(f"flag: [{', '.join(map(_yaml, flagged))}]  # the review points out every change to these")
-    lines += ["", f"agent: {agent}" if agent in PRESETS else f"agent: {{command: {_yaml(agent)}}}"]
-    if agent in PRESETS:
-        lines.append(f"reviewer: {agent}  # a second call, which reads each change before it lands")
+    named = agent if agent in PRESETS else f"{{command: {_yaml(agent)}}}"
+    lines += ["", f"agent: {named}"]
+    off = "" if agent in PRESETS else "# "  # a command of one's own may not know how to review
+    lines.append(f"{off}reviewer: {named}  # a second call, which reads each change before it lands")
     if base != "main":
         lines += ["", f"branches: {{base: {_yaml(base)}}}"]
     lines += [
         "",
         "schedule: '0 * * * *'",
-        "budget: 45m",
+        "budget: 45m  # a wake starts no new item after this",
         "# max_daily_cost: 25  # US dollars in 24 hours. That is the default, for calls that are paid by use",
     ]
     return "\n".join(lines) + "\n"

@@ -48,6 +48,7 @@ def test_a_backlog_that_is_being_edited_does_not_stop_the_loop(box):
         ({"gate": "CI=1 no-such-tool check"}, "the gate's program 'no-such-tool' is not installed"),
         ({"gate": "true && no-such-tool"}, "the gate's program 'no-such-tool' is not installed"),
         ({"gate": "./check.sh"}, "the gate needs check.sh, which is not in the repository"),
+        ({"preset": {"command": "sh loose.sh"}, "setup": "true"}, "the agent needs loose.sh, which is not committed"),
         ({"gate": "sh loose.sh"}, "the gate needs loose.sh, which is not committed"),
         ({"preset": {"command": "/no/such/agent"}}, "the agent's program '/no/such/agent' is not installed"),
         ({"preset": "codebuddy"}, "the agent's program 'codebuddy' is not installed"),

@@ -18,6 +18,11 @@ def test_a_sound_set_up_passes_and_moves_nothing(either):
     assert checks(either, "--quick", code=0)["scheduler"]["status"] == "ok"
 
 
+def test_a_wake_by_hand_does_not_vouch_for_a_schedule(box):
+    box.configure("a", schedule="0 * * * *").ua("loop")
+    assert checks(box, "--quick", code=0)["scheduler"]["status"] != "ok"
+
+
 def test_each_fault_is_named_with_its_mend(box):
     box.add_remote()
     box.configure("a", preset="codex", gate="exit 3", notify=["nonsense"])

@@ -194,3 +194,9 @@ def test_a_failure_is_shown_with_its_cause_and_with_the_example_of_env(made):
 def test_a_runner_that_would_watch_the_files_is_told_to_run_once(made):
     made.program("npm", f'[ "$*" != "run test" ] || {{ [ "$CI" = true ] && {UNITTEST}; }}')
     assert "2 tests passed" in made.ua("init", CI="").err
+
+
+def test_the_first_commit_takes_an_agents_own_script_along(box):
+    box.write({"agent.sh": "true\n"})
+    assert "git add .ua agent.sh && " in box.ua("init", "--gate", "true", "--agent", "sh agent.sh")
+    assert "# reviewer: {command: sh agent.sh}" in (box.root / CONFIG).read_text()

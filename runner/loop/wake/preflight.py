@@ -66,13 +66,19 @@ def check_installed(project: Project, commit: str, role: Role, script: str) -> N
         program = words[0].text
         if program in _SETS_THE_SCENE:
             return
-        if not may_be_made:
-            for path in scripts(words):
+        for path in scripts(words):
+            if not may_be_made or (role == Role.AGENT and was_forgotten(project, path)):
                 _require_committed(project, commit, role, path)
         may_be_made = True  # by this command, for the next
         is_relative = "/" in program and not program.startswith(("/", "~"))
         if not is_relative:
             _require_program(project, role, program)
+
+
+def was_forgotten(project: Project, path: str) -> bool:
+    """It lies untracked among the person's tracked files, unlike what `setup` installs."""
+    untracked = project.repo.git.paths("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+    return path in untracked
 
 
 def _require_committed(project: Project, commit: str, role: Role, path: str) -> None:
