@@ -1,11 +1,13 @@
 import shutil
 import sys
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 
 import click
 
+from runner.backlog.item import BLOCKED
 from runner.cli import options, show
 from runner.core.formats import clock
 from runner.core.formats.text import count, listing, wrapped
@@ -58,12 +60,11 @@ def command(watch: bool, as_json: bool) -> None:
 
 
 def _rows(found: ProjectStatus) -> Iterator[tuple[str, str]]:
-    coming = [f"in {clock.span((routine.next or 0) - time.time())}: {routine.name}" for routine in found.coming]
     sections = {
         "Loop": [f"{found.loop.state}: {found.loop.detail}", *found.loop.doing],
         "Backlog": _backlog(found),
         "Needs you": _needs(found) or ["nothing"],
-        "Next": coming or ["nothing is scheduled"],
+        "Next": _coming(found) or ["nothing is scheduled"],
         "Today": _today(found),
     }
     if found.backlog.links:
@@ -78,6 +79,11 @@ def _rows(found: ProjectStatus) -> Iterator[tuple[str, str]]:
         yield title, first
         for line in rest:
             yield "", line
+
+
+def _coming(found: ProjectStatus) -> list[str]:
+    caveat = "" if found.is_ticking else ", but only if ticks come"
+    return [f"in {clock.span((routine.next or 0) - time.time())}: {routine.name}{caveat}" for routine in found.coming]
 
 
 def _needs(found: ProjectStatus) -> list[str]:
@@ -107,7 +113,9 @@ def _backlog(found: ProjectStatus) -> list[str]:
     backlog = found.backlog
     if not backlog.statuses:
         return ["empty"]
-    counts = ", ".join(f"{number:,} {status}" for status, number in backlog.statuses.items())
+    waiting = len(backlog.waiting)
+    statuses = Counter(backlog.statuses) - Counter({BLOCKED: waiting}) + Counter({"waiting for you": waiting})
+    counts = ", ".join(f"{number:,} {status}" for status, number in statuses.items())
     lines = [f"{counts}; {backlog.ready:,} ready to start"]
     if backlog.next:
         item_id, title = backlog.next[0]

@@ -204,10 +204,10 @@ def _returning_nothing(language: Language, statement: "SgNode") -> Iterator[_Edi
     function = next((outer for outer in statement.ancestors() if outer.kind() in language.functions), None)
     if value in _OPPOSITES:
         replacement = _cut_short(language, _OPPOSITES[value], statement)
-        yield _Edit(Kind.RETURN, statement, statement, replacement, f"returned `{_OPPOSITES[value]}` instead")
+        yield _Edit(Kind.RETURN, statement, statement, replacement, f"made it return `{_OPPOSITES[value]}`")
     elif function and not _RETURNS_NOTHING.fullmatch(value) and not _PASSES_AN_ERROR_ON.fullmatch(value):
         replacement = _cut_short(language, language.empty_value(function), statement)
-        yield _Edit(Kind.RETURN, statement, statement, replacement, "returned an empty value instead")
+        yield _Edit(Kind.RETURN, statement, statement, replacement, "made it return an empty value")
 
 
 def _cut_short(language: Language, value: str, code: "SgNode") -> str:

@@ -63,6 +63,7 @@ class ProjectStatus:
     backlog: BacklogSummary
     needs: list[Need]
     routines: list[Routine]
+    is_ticking: bool
     today: Tally
     runs: Runs
     pace: Pace  # of the last 24 hours
@@ -91,6 +92,7 @@ def status(definitions: Definitions, stable: Stable) -> ProjectStatus:
             *_case_needs(definitions, state),
         ],
         routines=[routine for routine in listed if routine.triggers],
+        is_ticking=not missing_ticks(definitions),
         today=backlog.days.get(today, Tally()),
         runs=_runs(project, state),
         pace=pace.since(stable.repo, time.time() - 86400),

@@ -86,14 +86,14 @@ def test_agents_go_on_while_changes_wait_and_the_queue_has_an_end(box):
     assert len(box.calls) == 6
     box.release("go")
     box.finish(loop)
-    assert "the gate was the limit" in box.ua("report")
+    assert "work waited for the gate" in box.ua("report")
 
 
 def test_with_one_worker_rounds_come_one_after_another_under_one_number(box):
     agent = f'echo "agent $UA_WORKER" >>"$T/order"; sleep 1; {WRITES}'
     box.configure("a", "b", agent=agent, gate='echo "gate $UA_WORKER" >>"$T/order"').ua("loop")
     assert box.noted("order") == ["agent 1", "gate 1", "gate 1", "agent 1", "gate 1"]
-    assert "agents were the limit" in box.ua("status")
+    assert "work waited for agents" in box.ua("status")
 
 
 def test_gates_limits_them_and_the_wait_counts_against_no_timeout(box):

@@ -3,7 +3,7 @@ import json
 import pytest
 from rich.cells import cell_len
 
-from tests.box import WRITES, item, waits_for
+from tests.box import WRITES, item, says, waits_for
 from tests.pipelines.shop import Shop
 from tests.scheduler.clockwork import schedule
 
@@ -30,7 +30,7 @@ def test_status_tells_what_is_happening_and_what_needs_a_person(box):
         "no tick has been seen",
         "the last run of bad failed",
         "1 case to decide in p",
-        ": 每日备份",
+        ": 每日备份, but only if ticks come",
         "2 runs, 50% succeeded",
     ]
     assert [words for words in wanted if words not in screen] == []
@@ -42,6 +42,11 @@ def test_status_tells_what_is_happening_and_what_needs_a_person(box):
     box.git("checkout", ".ua")
     box.take("squash")
     assert "to review" not in box.ua("status")
+
+
+def test_an_item_that_asks_is_not_counted_as_blocked(box):
+    box.configure("a", item("stuck", status="blocked"), agent=says(outcome="question", question="Which?")).ua("loop")
+    assert "1 blocked, 1 waiting for you;" in box.ua("status")
 
 
 def test_columns_line_up_in_chinese(box):

@@ -41,10 +41,10 @@ class Pace:
         total = self.agent_seconds + self.gate_seconds
         if self.gate_seconds > self.agent_seconds:
             share = self.gate_seconds / total
-            lines.append(f"the gate was the limit {share:.0%} of the time; a faster gate or `setup` would land more")
+            lines.append(f"work waited for the gate {share:.0%} of the time; a faster gate or `setup` would land more")
         elif total:
             lines.append(
-                f"agents were the limit {self.agent_seconds / total:.0%} of the time; more `workers` would land more"
+                f"work waited for agents {self.agent_seconds / total:.0%} of the time; more `workers` would land more"
             )
         return lines
 
