@@ -22,6 +22,7 @@ UA = str(Path(sys.executable).with_name("ua"))
 PATH = os.environ["PATH"]
 GATE = 'echo "$(git rev-parse HEAD^{tree})" >>"$T/gates"; ! grep -rs BROKEN --include="*.txt" .'
 WRITES = 'echo "$UA_ITEM_ID" >"$UA_ITEM_ID.txt"'
+REPORT = '{"outcome": "done", "summary": "Done."}'
 BREAKS = 'echo BROKEN >"$UA_ITEM_ID.txt"'
 
 

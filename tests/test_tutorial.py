@@ -25,7 +25,7 @@ def test_the_tutorial_ends_with_its_items_on_main(box):
     )
     answer = f'if [ "$UA_PURPOSE" = review ]; then {says(verdict="approve")}; else {work}; fi'
     box.program("aider", f"echo Aider v0; echo; {answer}; echo 'Tokens: 1 sent, 1 received.'")
-    box.program("make", "test -s readme.txt")
+    box.program("make", "test ! -s inflection/__init__.py")
     box.program("crontab", "true")
     box.commit({"Makefile": "check:\n\ttrue\n", "inflection/__init__.py": ""})
     box.add_remote()

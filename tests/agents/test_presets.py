@@ -15,7 +15,7 @@ from runner.agents.presets.preset import CallRequest
 from runner.agents.presets.trouble import trouble
 from runner.core.errors import SetupError
 from runner.workspace.places import KEY_STORES
-from tests.box import WRITES
+from tests.box import REPORT, WRITES
 
 CAPTURES = Path(__file__).with_name("captures")
 FINISHED = CallOutcome.FINISHED
@@ -23,7 +23,7 @@ FAILED = CallOutcome.FAILED
 LIMITED = CallOutcome.LIMITED
 LOGIN = CallOutcome.LOGIN
 DOWN = CallOutcome.DOWN
-DONE = {"type": "result", "subtype": "success", "is_error": False, "result": "Done.", "total_cost_usd": 0.4}
+DONE = {"type": "result", "subtype": "success", "is_error": False, "result": REPORT, "total_cost_usd": 0.4}
 HEALTHY = {"type": "rate_limit_event", "rate_limit_info": {"status": "allowed", "resetsAt": 1}}
 
 
@@ -76,7 +76,7 @@ def test_a_finished_call_yields_its_message_tokens_and_cost():
     assert aider.cost == 0.0037
     assert "Repo-map" not in aider.message
     usage = {"input_tokens": 10, "cache_read_input_tokens": 200, "output_tokens": 5}
-    assert PRESETS["claude"].read(lines(HEALTHY, DONE | {"usage": usage}), 0) == Reply(FINISHED, "Done.", 215, 0.4)
+    assert PRESETS["claude"].read(lines(HEALTHY, DONE | {"usage": usage}), 0) == Reply(FINISHED, REPORT, 215, 0.4)
     gemini = lines(
         {"type": "message", "role": "assistant", "content": "Looking."},
         {"type": "tool_result"},

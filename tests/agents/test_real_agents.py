@@ -48,7 +48,7 @@ def test_with_no_sandbox_it_can_delete_a_file_and_run_the_gate_and_little_else(b
 
 @pytest.mark.parametrize("agent", ["codex", "opencode"])
 def test_its_tokens_are_counted(box, agent, model):
-    model.script = runs(agent, "echo made >a.txt")
+    model.script = runs(agent, "echo made >a.txt", answer={"outcome": "done"})
     box.configure("a", preset=agent).ua("loop")
     assert "Ua-Tokens: 2100" in box.git("log", "-1", "qa/stable^")
 

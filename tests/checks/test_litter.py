@@ -12,7 +12,7 @@ MARKERS = r"printf '%s\n' '<<<<<<< HEAD' a ======= b '>>>>>>> theirs'"
         ("echo x >a.rej", "a.rej is left over from a merge or a patch"),
         (f"{MARKERS} >>readme.txt", "readme.txt has conflict markers"),
         (r"printf '\177ELF\2\1\1\0\0\0\0\0\0\0\0\0\4\0rest' >core.12", "core.12 is a core dump"),
-        ("head -c 5300000 /dev/zero >data", "data is over 5 MB, and not in LFS"),
+        ("head -c 5300000 /dev/zero >data", "data is over 5 MB, and is not in LFS"),
     ],
 )
 def test_litter_gets_a_repair_and_is_then_held(box, script, cause):

@@ -309,6 +309,7 @@ def test_each_criterion_is_shown_only_by_a_test_that_needs_the_change(box, night
         {"text": text, "test": claims.get(number), "shown": number == 1} for number, text in enumerate("vwxyz", 1)
     ]
     assert "v\n               ✓ shown by test_shop.py::Add::test_double" in box.ua("review")
+    assert "test_other passes, but was not seen to depend on the change" in box.ua("review")
     assert "- [ ] z (no test shows it)" in box.ua("review", "--format", "markdown")
     assert (change["summary"], change["notes"]) == ("Doubles.", ["Only whole numbers?"])
 

@@ -69,7 +69,7 @@ def test_a_number_in_quotes_is_a_number_where_no_text_is_allowed(load):
         ("agent: cluade", "did you mean 'claude'?"),
         ("agent: ./mine.sh", "{command: ./my-agent.sh}"),
         ("protect: Makefile", "write [Makefile]"),
-        ("version: 2", "needs a newer ua"),
+        ("version: 2", "upgrade ua"),
         ("gate:\xa0a\nsetup: b", "has a no-break space"),
         ("gate: a\nsetup\uff1ab\nworkers: 2", "has a fullwidth colon"),
         ("```yaml\ngate: a\n```", "c.yaml:1: it is wrapped in a Markdown fence"),

@@ -1,11 +1,10 @@
 """The cap on a day's spending."""
 
-import json
 from pathlib import Path
 
 import pytest
 
-from tests.box import WRITES, says
+from tests.box import REPORT, WRITES, says
 from tests.clocks import DAY, shifted
 
 COSTS_TEN = f"{WRITES}; {says(summary='Done.', cost=10)}"
@@ -15,7 +14,7 @@ def claude(box, key_source, **more):
     events = [
         {"type": "system", "subtype": "init", "apiKeySource": key_source},
         {"type": "rate_limit_event", "rate_limit_info": more},
-        {"type": "result", "subtype": "success", "result": "Done.", "total_cost_usd": 10},
+        {"type": "result", "subtype": "success", "result": REPORT, "total_cost_usd": 10},
     ]
     box.program("claude", f'echo "$@" >>"$T/args"; {WRITES}; ' + "; ".join(says(**event) for event in events))
 
@@ -66,7 +65,8 @@ def test_a_clouds_account_is_no_subscription(box):
 def test_tokens_with_no_price_are_priced_by_their_model(box, args, login, landed):
     box.write({Path.home() / ".codex/auth.json": {"tokens": login}})
     usage = {"input_tokens": 4_000_000, "cached_input_tokens": 0, "output_tokens": 1_000_000}
-    box.program("codex", f"{WRITES}; echo '{json.dumps({'type': 'turn.completed', 'usage': usage})}'")
+    answer = says(type="item.completed", item={"type": "agent_message", "text": REPORT})
+    box.program("codex", f"{WRITES}; {answer}; {says(type='turn.completed', usage=usage)}")
     box.configure(*"abcd", preset={"preset": "codex", "args": args}).ua("loop")
     assert len(box.results()) == landed
 

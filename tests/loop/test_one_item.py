@@ -167,6 +167,7 @@ def test_an_item_under_which_ua_is_killed_goes_last(box, loop):
         box.reached("never")
         wake.kill()
         box.finish(wake, None)
+    box.release("never")  # the last agent outlives the wake that was killed
     assert box.statuses() == {"bad": "open", "a": "done", "b": "done"}
     assert ["at work on bad" in text for text in heard()] == [True]
     assert "the last wake was killed, at work on bad" in box.ua("status")

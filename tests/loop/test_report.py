@@ -7,7 +7,7 @@ import string
 
 import pytest
 
-from tests.box import BREAKS, WRITES, by_item, item, says, until, waits_for
+from tests.box import BREAKS, REPORT, WRITES, by_item, item, says, until, waits_for
 
 
 def parts(*titles):
@@ -197,7 +197,7 @@ def test_no_secret_reaches_git_through_a_report(box, monkeypatch):
 
 def test_an_item_that_eats_the_cap_waits_and_the_others_get_their_turn(box):
     capped = json.dumps({"type": "result", "subtype": "error_max_budget_usd", "total_cost_usd": 2.1})
-    done = json.dumps({"type": "result", "subtype": "success", "result": "", "total_cost_usd": 0.1})
+    done = json.dumps({"type": "result", "subtype": "success", "result": REPORT, "total_cost_usd": 0.1})
     dear = 'echo more >>a.txt; [ -e "$T/cheap" ]'
     box.program("claude", f"echo $UA_ITEM_ID >>\"$T/calls\"; {by_item(a=dear)} && echo '{done}' || echo '{capped}'")
     box.configure("a", "b", preset="claude", max_cost=2)

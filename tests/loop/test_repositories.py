@@ -64,9 +64,9 @@ def test_partial_and_shallow_clones(box, options):
 def test_symlinks_and_modes(box):
     (box.root / "link").symlink_to("readme.txt")
     box.publish()
-    box.configure("a", gate="test -L link", agent="ln -s /etc outside; chmod +x readme.txt")
+    box.configure("a", gate="test -L link", agent="ln -s nowhere dangling; chmod +x readme.txt")
     lands(box)
-    assert [row[:6] for row in box.git("ls-tree", "qa/stable", "link", "outside", "readme.txt").splitlines()] == [
+    assert [row[:6] for row in box.git("ls-tree", "qa/stable", "dangling", "link", "readme.txt").splitlines()] == [
         "120000",
         "120000",
         "100755",

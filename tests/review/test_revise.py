@@ -4,6 +4,7 @@ from tests import shop
 from tests.box import WRITES, by_item, item, says, waits_for
 
 REVISES = f'[ "$UA_PURPOSE" = revise ] && echo better >>"$UA_ITEM_ID.txt" || {WRITES}'
+REPORTS = says(outcome="done", summary="Wrote the file", notes=["Is it enough?"])
 LITTERS = "echo first >a.txt; echo x >a.txt.orig"
 
 
@@ -12,7 +13,7 @@ def prompt(box):
 
 
 def test_a_landed_change_stays_and_its_revision_goes_first_with_all_that_was_said(either):
-    either.configure("a", "b", agent=f"{REVISES}; {says(outcome='done', summary='Wrote the file')}").ua("loop")
+    either.configure("a", "b", agent=f"{REVISES}; {REPORTS}").ua("loop")
     either.ua("backlog", "add", "Urgent", "--priority", 1)
     either.ua("revise", "a", "Say $(more)", "--at", "./a.txt:1")
     assert "2 comments" in either.ua("revise", "a", "And", "politely")
@@ -22,6 +23,7 @@ def test_a_landed_change_stays_and_its_revision_goes_first_with_all_that_was_sai
     assert either.calls[-1] == "a revise"
     for told in ("a.txt:1: Say $(more)", "And politely", "+++ b/a.txt\n@@ -0,0 +1 @@\n+a", "Wrote the file"):
         assert told in prompt(either)
+    assert "Its author noted: Is it enough?" in prompt(either)
     assert "b.txt" not in prompt(either)
     first, _ = either.json("review")
     assert (first["id"], first["added"], first["revising"]) == ("a", 2, False)

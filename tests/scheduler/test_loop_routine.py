@@ -1,7 +1,7 @@
 import json
 import signal
 
-from tests.box import WRITES, until, waits_for
+from tests.box import REPORT, WRITES, until, waits_for
 from tests.scheduler.clockwork import NOTES, YEARLY, on, rewind
 
 
@@ -28,7 +28,9 @@ def test_a_wake_that_finds_the_lock_held_is_kept_with_one_waiter(box):
 
 
 def test_a_continuous_loop_goes_on_past_its_budget_and_keeps_the_hourly_cap(box):
-    paid = json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": "ok", "total_cost_usd": 1})
+    paid = json.dumps(
+        {"type": "result", "subtype": "success", "is_error": False, "result": REPORT, "total_cost_usd": 1}
+    )
     box.program("claude", f"{WRITES}; echo '{paid}'")
     box.configure(*"abcde", schedule="continuous", budget=0, max_cost=3, preset="claude")
     box.ua("tick")

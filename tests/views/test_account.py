@@ -11,7 +11,7 @@ from runner.core.project.project import open_project
 from runner.stable.branch import Stable
 from runner.views.review.account import account, explaining
 from tests import shop
-from tests.box import BREAKS, WRITES, by_item, item
+from tests.box import BREAKS, REPORT, WRITES, by_item, item
 
 RESOLVES = '[ "$UA_PURPOSE" = resolve ] && echo both >readme.txt || echo loop >readme.txt'
 
@@ -84,7 +84,7 @@ def test_one_cost_includes_calls_that_led_to_no_commit(box):
         return f"echo '{json.dumps({'type': 'result', 'subtype': 'success', 'total_cost_usd': dollars, 'result': result})}'"
 
     plans = costs(0.5, '{"items": ["More"]}')
-    box.program("claude", f"[ $UA_PURPOSE != plan ] || {{ {plans}; exit; }}; {by_item(b=BREAKS)}; {costs(1, '')}")
+    box.program("claude", f"[ $UA_PURPOSE != plan ] || {{ {plans}; exit; }}; {by_item(b=BREAKS)}; {costs(1, REPORT)}")
     box.configure("a", "b", preset="claude").ua("loop", "--max-rounds", 2)
     box.ua("status")
     box.ua("plan", "Something")

@@ -3,7 +3,7 @@ import pytest
 from runner.core.project import config
 from runner.review.diffs import FileDiff
 from runner.views.review.risks import flags
-from tests.box import BREAKS, WRITES, by_item, item, says
+from tests.box import BREAKS, REPORT, WRITES, by_item, item, says
 from tests.damage import harm, object_file
 
 APPENDS = 'echo "$UA_ITEM_ID" >>shared.txt'
@@ -133,8 +133,8 @@ def test_a_deleted_test_file_is_flagged_and_a_moved_one_is_not(box):
 
 
 def test_the_report_counts_from_git_so_a_fresh_clone_agrees(box):
-    result = '{"type": "result", "subtype": "success", "total_cost_usd": 0.25}'
-    box.program("claude", f"[ $UA_ITEM_ID = c ] && {BREAKS} || {WRITES}; echo '{result}'")
+    result = says(type="result", subtype="success", result=REPORT, total_cost_usd=0.25)
+    box.program("claude", f"[ $UA_ITEM_ID = c ] && {BREAKS} || {WRITES}; {result}")
     box.add_remote()
     old = '{"ts": "2020-01-01T00:00:00+00:00", "id": "z", "result": "aborted", "commit": "", "summary": ""}\n'
     box.commit({".ua/iterations.log": old})
