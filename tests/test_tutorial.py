@@ -7,6 +7,7 @@ import pytest
 from tests.box import by_item, says
 from tests.manual import ROOT, blocks, shell, text_of
 
+DONE = says(outcome="done")
 ASKS = says(outcome="question", question="Which language should come first?")
 
 
@@ -21,7 +22,7 @@ def commands_and_output():
 def test_the_tutorial_ends_with_its_items_on_main(box):
     work = by_item(
         ordinals=f'grep -q French "$UA_PROMPT_FILE" && echo er >ordinals.txt || {ASKS}',
-        shorten='echo "$UA_PURPOSE" >>shorten.txt',
+        shorten=f'echo "$UA_PURPOSE" >>shorten.txt; {DONE}',
     )
     answer = f'if [ "$UA_PURPOSE" = review ]; then {says(verdict="approve")}; else {work}; fi'
     box.program("aider", f"echo Aider v0; echo; {answer}; echo 'Tokens: 1 sent, 1 received.'")
