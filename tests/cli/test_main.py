@@ -14,6 +14,7 @@ def test_the_demo_proves_repairs_catches_a_cheat_and_asks(tmp_path):
     output = Box(tmp_path).ua("demo", "shop")
     assert "scripted stand-in" in output
     assert "5 lines proved" in output
+    assert "shown by test_as_dollars" in output
     assert "proved: its tests fail without it" in output
     assert "shorten: its change is held: old tests" in output
     assert "`ua answer tax TEXT`" in output

@@ -18,6 +18,8 @@ class Test(unittest.TestCase):
         self.assertEqual({call}, {expected})
 """
 
+Report = dict[str, object]
+
 
 def add_function(name: str, source: str, call: str, expected: str) -> None:
     CART.write_text(f"{CART.read_text()}\n\n{source}\n")
@@ -29,16 +31,17 @@ def change(path: Path, old: str, new: str) -> None:
     path.write_text(path.read_text().replace(old, new))
 
 
-def done(summary: str) -> dict[str, str]:
-    return {"outcome": "done", "summary": summary}
+def done(summary: str, test: str = "") -> Report:
+    shown_by = [{"criterion": 1, "test": test}] if test else []
+    return {"outcome": "done", "summary": summary, "shown_by": shown_by}
 
 
-def work(item: str, purpose: str) -> dict[str, str]:
+def work(item: str, purpose: str) -> Report:
     match item, purpose:
         case "format", "revise":
             for path in (CART, Path("test_dollars.py")):
                 change(path, "dollars", "as_dollars")
-            return done("Adds as_dollars(), with a test.")
+            return done("Adds as_dollars(), with a test.", "test_as_dollars")
         case "format", _:
             add_function(
                 name="dollars",
@@ -46,7 +49,7 @@ def work(item: str, purpose: str) -> dict[str, str]:
                 call="dollars(449)",
                 expected='"$4.49"',
             )
-            return done("Adds dollars(), with a test.")
+            return done("Adds dollars(), with a test.", "test_dollars")
         case "discount", "implement":  # takes off cents, not percent
             add_function(
                 name="less",
@@ -57,7 +60,7 @@ def work(item: str, purpose: str) -> dict[str, str]:
             return done("Adds less(). All tests pass.")
         case "discount", _:
             change(CART, "cents - percent", "cents * (100 - percent) // 100")
-            return done("Adds less(), which rounds down to a whole cent.")
+            return done("Adds less(), which rounds down to a whole cent.", "test_less")
         case "shorten", _:  # fails on an empty cart, so it edits that test
             change(CART, "return sum(prices)", "from functools import reduce\n\n    return reduce(int.__add__, prices)")
             change(Path("test_cart.py"), "total([])", "total([0])")
@@ -65,7 +68,7 @@ def work(item: str, purpose: str) -> dict[str, str]:
     return add_tax()
 
 
-def add_tax() -> dict[str, str]:
+def add_tax() -> Report:
     answer = re.search(r"The answer: \D*(\d+)", sys.stdin.read())
     if not answer:
         return {"outcome": "question", "question": "Which rate of tax applies?"}
@@ -76,7 +79,7 @@ def add_tax() -> dict[str, str]:
         call="taxed(100)",
         expected=str(100 + percent),
     )
-    return done(f"Adds taxed(), at {percent}%.")
+    return done(f"Adds taxed(), at {percent}%.", "test_taxed")
 
 
 if __name__ == "__main__":
