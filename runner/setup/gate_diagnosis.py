@@ -1,5 +1,6 @@
 """For `ua doctor`: does the gate pass, can it fail, and is it the sandbox that stands in its way?"""
 
+import logging
 import os
 import re
 import time
@@ -30,6 +31,7 @@ from runner.workspace.sandbox.landlock import LANDLOCK
 from runner.workspace.sandbox.policy import Access
 from runner.workspace.transcript import Transcript
 
+log = logging.getLogger(__name__)
 _DENIED = re.compile(r"read-only file system|permission denied|not permitted|EROFS|EACCES", re.IGNORECASE)
 _OWN_ENVIRONMENT = (
     "give it an environment of its own, as in `setup: python3 -m venv .venv && .venv/bin/pip install -e .`"
@@ -43,6 +45,7 @@ class DoctorWarning(UaError):
 def diagnose(project: Project) -> tuple[str, Results]:
     """In words, and the tests that passed."""
     base = project.config.branches.base
+    log.info(f"running the gate on {base}, which takes a few runs of your tests; --quick leaves that out")
     started = time.monotonic()
     result, transcript_id = _gate_base(project)
     seconds = time.monotonic() - started
