@@ -68,8 +68,12 @@ class Person:
             self.rng.choice(self.committed).setdefault("notes", []).append(f"note {self.rng.random()}")
         self.committed += [item(self.new_id()) for _ in range(self.rng.randint(1, 5))]
         if self.box.remote:
-            self.box.git("pull", "-q")
+            until(self.pull)
         self.box.commit({".ua/backlog.json": self.committed})
+
+    def pull(self):
+        """Git refuses if a loop's push moves one of the remote's branches at that instant."""
+        return subprocess.run(["git", "pull", "-q"], cwd=self.box.root).returncode == 0
 
     def review(self):
         """Revises one plain change and merges another, while the loop is being killed. Some stay, so no records are merged."""
