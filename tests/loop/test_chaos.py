@@ -135,8 +135,8 @@ def test_every_item_lands_exactly_once(box, options):
             assert loop.returncode in (0, -9), said
         if rng.random() < 0.2:
             person.decide()
-    while "nothing is left to do" not in box.ua("loop"):
-        assert person.decide()
+    while "nothing is left to do" not in (said := box.ua("loop", "--max-rounds", 100)):
+        assert "as asked" in said or person.decide()
     person.review()
     box.ua("loop")
 
