@@ -99,15 +99,31 @@ class Person:
         return [name for name in self.ids if name.startswith(kind)]
 
 
-def kill(loop, rng):
-    """The loop alone or, as a power cut would, with all that it started. A remote's own git lives on."""
-    with suppress(psutil.Error):
-        children = psutil.Process(loop.pid).children(recursive=True) if rng.random() < 0.3 else []
+def let_run(box, loop, rng):
+    """Half of the kills wait for an agent's call, or on a busy machine they would all hit the start of a wake."""
+    if rng.random() < 0.5:
+        calls = len(box.calls)
+        until(lambda: len(box.calls) > calls or loop.poll() is not None, timeout=120)
+    time.sleep(rng.uniform(0, 0.5))
+
+
+def own_children(loop):
+    """A remote's git is not among them."""
+    try:
+        children = psutil.Process(loop.pid).children(recursive=True)
         served = {p for c in children if "-pack" in " ".join(c.cmdline()[:3]) for p in (c, *c.children(True))}
-        loop.kill()
-        for child in set(children) - served:
-            with suppress(psutil.Error):
-                child.kill()
+    except psutil.Error:  # one has ended meanwhile
+        return set()
+    return set(children) - served
+
+
+def kill(loop, rng):
+    """The loop alone or, as a power cut would, with all that it started."""
+    children = own_children(loop) if rng.random() < 0.3 else []
+    loop.kill()
+    for child in children:
+        with suppress(psutil.Error):
+            child.kill()
 
 
 def test_every_item_lands_exactly_once(box, options):
@@ -126,7 +142,7 @@ def test_every_item_lands_exactly_once(box, options):
         with ThreadPoolExecutor(1) as beside:
             reviewing = beside.submit(person.review if rng.random() < 0.25 else lambda: None)
             for loop in loops:
-                time.sleep(killing.uniform(0, 0.5))
+                let_run(box, loop, killing)
                 kills += loop.poll() is None
                 kill(loop, killing)
             reviewing.result()
