@@ -11,6 +11,8 @@ def checks(box, *args, code):
 def test_a_sound_set_up_passes_and_moves_nothing(either):
     before = either.configure("a").git("for-each-ref")
     found = checks(either, code=0)
+    sandbox = found.pop("sandbox")
+    assert sandbox["status"] == ("ok" if sandbox["detail"].startswith("bubblewrap") else "warning")
     assert [name for name, check in found.items() if check["status"] != "ok"] == ["tests", "notify", "scheduler"]
     assert either.git("for-each-ref") == before
     assert either.calls == []

@@ -282,6 +282,7 @@ def test_it_can_be_switched_off(box, monkeypatch, how):
 def test_with_no_sandbox_that_works_the_loop_stops_and_the_demo_goes_on(box, monkeypatch, script, cause):
     monkeypatch.setenv("UA_SANDBOX", "bubblewrap")
     box.program("bwrap", script)
+    box.program("nsenter", 'shift; exec "$@"')  # the real one needs root, as this bwrap makes no namespace
     error = box.configure("a").ua("loop", code=2).err
     assert cause in error
     assert "UA_SANDBOX=off" in error
