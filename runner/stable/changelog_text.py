@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from itertools import pairwise, takewhile
 
 Lines = list[bytes]  # each with its ending
@@ -55,7 +56,7 @@ def _is_unended(text: bytes) -> bool:
 def _split(text: bytes, ending: bytes) -> Lines:
     if _is_unended(text):
         text += ending
-    return [line + b"\n" for line in text.split(b"\n")[:-1]]
+    return BytesIO(text).readlines()
 
 
 def _merge_lines(old: Lines, ours: Lines, theirs: Lines) -> Lines | None:
@@ -93,6 +94,8 @@ def _places(part: Lines, whole: Lines) -> list[int] | None:
     if earliest is None or from_the_end is None:
         return None
     latest = [len(whole) - 1 - place for place in reversed(from_the_end)]
+    if earliest == latest:
+        return earliest
     places = list(earliest)
     follows_on: list[bool] = []  # the line has one possible place, or comes straight after a line that follows on
     for index, place in enumerate(places):
@@ -107,16 +110,21 @@ def _places(part: Lines, whole: Lines) -> list[int] | None:
 
 
 def _first_places(part: Lines, whole: Lines) -> list[int] | None:
-    places: list[int] = []
-    for place, line in enumerate(whole):
-        if len(places) < len(part) and line == part[len(places)]:
+    places = []
+    place = -1
+    try:
+        for line in part:
+            place = whole.index(line, place + 1)
             places.append(place)
-    return places if len(places) == len(part) else None
+    except ValueError:
+        return None
+    return places
 
 
-def _gaps(whole: Lines, places: list[int]) -> list[Lines]:
-    """The lines that were added before each old line, and after the last."""
-    return [whole[before + 1 : after] for before, after in pairwise([-1, *places, len(whole)])]
+def _gaps(whole: Lines, places: list[int]) -> dict[int, Lines]:
+    """The lines that were added, by the number of old lines above them."""
+    bounds = enumerate(pairwise([-1, *places, len(whole)]))
+    return {index: whole[before + 1 : after] for index, (before, after) in bounds if before + 1 < after}
 
 
 @dataclass
@@ -178,14 +186,13 @@ def _heading_at(lines: Lines, at: int) -> _Section | None:
     return _Section(lines[at : title_at + 2], _UNDERLINES_BY_LEVEL.index(underline[0]) + 1, at)
 
 
-def _keep_both(old: Lines, our_gaps: list[Lines], their_gaps: list[Lines]) -> Lines:
-    lines: Lines = []
-    for index, (ours, theirs) in enumerate(zip(our_gaps, their_gaps, strict=True)):
-        if ours and theirs:
-            lines += _join_sections(_parse(ours), _parse(theirs)).lines()
-        else:
-            lines += ours or theirs
-        lines += old[index : index + 1]
+def _keep_both(old: Lines, ours: dict[int, Lines], theirs: dict[int, Lines]) -> Lines:
+    added = ours | theirs
+    for index in ours.keys() & theirs.keys():
+        added[index] = list(_join_sections(_parse(ours[index]), _parse(theirs[index])).lines())
+    lines = list(old)
+    for index in sorted(added, reverse=True):
+        lines[index:index] = added[index]
     return lines
 
 

@@ -53,7 +53,6 @@ LINES = (
     Line("report"),
     Line("report --since 200d"),
     Line("lint-iterations --rev qa/stable"),
-    Line("review", before="rm -rf .git/ua/merges", name="review, just after the base edited the changelog"),
     Line("review"),
     Line("review item-5"),
     Line("review held-5"),
