@@ -13,7 +13,7 @@ from runner.cli import show
 from runner.core.errors import UaError
 from runner.core.formats.text import listing
 from runner.core.project import seen
-from runner.loop.wake.sync import held_merge
+from runner.loop.records.merges import held_merge
 from runner.review import actions, versions
 from runner.stable import edits
 from runner.stable.branch import Stable

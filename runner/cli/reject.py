@@ -8,8 +8,8 @@ from runner.backlog.item import OPEN, Item
 from runner.backlog.waiting import needs_you
 from runner.cli import deciding, options, progress, show, signals
 from runner.loop.records import held
+from runner.loop.records.merges import forget_merge, held_merge
 from runner.loop.wake.run import fetched
-from runner.loop.wake.sync import forget_merge, held_merge
 from runner.review import actions
 from runner.review.accept import decline
 from runner.review.landings import Landings

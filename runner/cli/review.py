@@ -8,7 +8,7 @@ import click
 from runner.cli import deciding, options, show
 from runner.core.formats.text import listing
 from runner.core.git.state import LocalState
-from runner.loop.wake.sync import failed_merges
+from runner.loop.records.merges import failed_merges
 from runner.review import versions
 from runner.review.choosing import choose, names_of, that_stand_alone
 from runner.stable import edits, unpushed

@@ -14,10 +14,11 @@ from runner.core.git.diff import Diff
 from runner.core.git.state import digest
 from runner.landing.entries import Change
 from runner.loop.records import held
+from runner.loop.records.merges import forget_merge, held_merge
 from runner.loop.round.candidate import Gated, Landing
 from runner.loop.round.context import LoopContext
 from runner.loop.round.errand import Errand, carry_out
-from runner.loop.wake.sync import MergeLanding, Sync, forget_merge, held_merge
+from runner.loop.wake.sync import MergeLanding, Sync
 from runner.review import actions
 from runner.review.reject import Conflicts
 from runner.stable import edits

@@ -9,7 +9,7 @@ from runner.core.git.state import digest
 from runner.core.project import seen
 from runner.iterations import log
 from runner.loop.records import held
-from runner.loop.wake.sync import held_merge
+from runner.loop.records.merges import held_merge
 from runner.review.choosing import names_of
 from runner.review.pending import Pending
 from runner.stable.branch import Stable

@@ -7,8 +7,8 @@ from urllib.parse import quote, unquote
 from starlette.responses import Response
 
 from runner.loop.records import held
+from runner.loop.records.merges import forget_merge, held_merge
 from runner.loop.wake.run import fetched
-from runner.loop.wake.sync import forget_merge, held_merge
 from runner.review import accept as accepting
 from runner.review import actions
 from runner.review import reject as rejecting

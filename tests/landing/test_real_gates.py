@@ -8,7 +8,7 @@ import pytest
 from runner.core.git.repo import Repo
 from runner.core.git.state import LocalState, transact_locally
 from runner.landing.gates.window import Window
-from runner.loop.wake import sync
+from runner.loop.records import merges
 from tests.box import BREAKS, GATE, WRITES, by_item, needs, until, waits_for
 
 EXCLUSIVE = 'flock --nonblock "$T/port" sleep 0.3'
@@ -50,8 +50,8 @@ def test_a_failed_merge_is_tried_again_after_a_while(box):
     box.release("registry")
     box.ua("loop", code=1)
     repo = Repo(box.root)
-    earlier = replace(sync.failed_merges(LocalState(repo))["main"], failed_at=time.time() - 5 * 3600)
-    transact_locally(repo, "hours pass", lambda state: state.put(sync.FAILED_MERGES, {"main": earlier}))
+    earlier = replace(merges.failed_merges(LocalState(repo))["main"], failed_at=time.time() - 5 * 3600)
+    transact_locally(repo, "hours pass", lambda state: state.put(merges.FAILED_MERGES, {"main": earlier}))
     box.ua("loop")
     assert "person.txt" in box.files()
 

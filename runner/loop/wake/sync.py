@@ -3,19 +3,17 @@
 import hashlib
 import logging
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from runner.core.errors import UaError
 from runner.core.failure import FailedAt
 from runner.core.git.state import LocalState, transact_locally
 from runner.core.project.notify import notify_once, settled
 from runner.landing.entries import Change
-from runner.loop.records import journal
+from runner.loop.records.merges import FAILED_MERGES, FailedMerge, failed_merges
 from runner.loop.round.candidate import Gated
 from runner.loop.round.context import LoopContext
 from runner.loop.round.errand import Done, Errand, carry_out
 from runner.stable.absorbed import ancestor
-from runner.stable.branch import Stable
 from runner.stable.committer import Committer
 from runner.stable.edits import deliver_pending
 from runner.stable.intake import Incoming, incoming, merge_commit, merged_backlog, take_backlog
@@ -23,22 +21,6 @@ from runner.stable.rewritten import code_ancestor, dropped, former_base
 from runner.workspace.transcript import Transcript
 
 log = logging.getLogger(__name__)
-FAILED_MERGES = "loop/sync.json"
-RETRY_AFTER = 4 * 3600
-
-
-@dataclass(frozen=True)
-class FailedMerge:
-    code: str  # it is tried again at once when this changes
-    why: str
-    held: str = ""  # the agent's resolution, if `ua accept` may land it
-    branch: Incoming | None = None  # as it stood for that
-    failed_at: float = 0
-
-    @property
-    def is_due_again(self) -> bool:
-        """The cause may have been outside the code, such as a registry that was down."""
-        return not self.held and abs(time.time() - self.failed_at) > RETRY_AFTER
 
 
 @dataclass(frozen=True)
@@ -153,24 +135,3 @@ class Sync:
         config = self._context.config
         parts = [records.code(self._stable.tip()), records.code(branch.commit), config.gate, config.setup]
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()
-
-
-def failed_merges(state: LocalState) -> dict[str, FailedMerge]:
-    return state.load(FAILED_MERGES, dict[str, FailedMerge]) or {}
-
-
-def held_merge(stable: Stable, branch: str) -> FailedMerge | None:
-    merge = failed_merges(LocalState(stable.repo)).get(branch)
-    return merge if merge and merge.held else None
-
-
-def forget_merge(stable: Stable, branch: str) -> None:
-    """A person has decided on its resolution. If it is still out, the next wake tries again."""
-
-    def forget(state: LocalState) -> None:
-        state.put(FAILED_MERGES, {name: merge for name, merge in failed_merges(state).items() if name != branch})
-        wake = state.load(journal.LAST, journal.WakeRecord)
-        if wake and wake.exit_code == UaError.exit_code:
-            state.put(journal.LAST, replace(wake, exit_code=0, reason=f"the merge of {branch} has been decided since"))
-
-    transact_locally(stable.repo, "decide on a held merge", forget)

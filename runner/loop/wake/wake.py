@@ -17,6 +17,7 @@ from runner.core.process.pulse import PULSE
 from runner.core.project import config, disk
 from runner.core.project.project import Project
 from runner.loop.records import choose, journal, kills
+from runner.loop.records.merges import RETRY_AFTER
 from runner.loop.records.pace import Pace
 from runner.loop.records.work import fingerprint
 from runner.loop.round import subjects
@@ -26,7 +27,7 @@ from runner.loop.round.mishaps import GuardedRound
 from runner.loop.round.request import OutageNote, Request
 from runner.loop.round.stable_health import TRIES_IN_A_WAKE, StableHealth
 from runner.loop.wake import ideas, preflight, shut_out
-from runner.loop.wake.sync import RETRY_AFTER, Sync
+from runner.loop.wake.sync import Sync
 from runner.loop.wake.tally import ASKS_IN_A_ROW, AlreadyTold, WakeTally
 from runner.stable.branch import Stable
 

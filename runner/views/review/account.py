@@ -15,7 +15,7 @@ from runner.core.formats.text import count, listing
 from runner.core.git.state import LocalState
 from runner.iterations import log
 from runner.loop.records import choose, held, journal
-from runner.loop.wake.sync import failed_merges, held_merge
+from runner.loop.records.merges import failed_merges, held_merge
 from runner.review.landings import listed_as
 from runner.review.pending import ChangeKind, Pending, PendingChange, pending
 from runner.stable import edits

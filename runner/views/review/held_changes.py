@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from runner.backlog.waiting import NeedKind
 from runner.core.errors import UaError
 from runner.core.git.state import LocalState
-from runner.loop.wake.sync import failed_merges
+from runner.loop.records.merges import failed_merges
 from runner.review.pending import PendingChange
 from runner.stable.branch import Stable
 from runner.views.review.account import WaitingItem, held_resolution, held_source
