@@ -173,6 +173,10 @@ class Box:
                     found.append(process.cmdline())
         return found
 
+    def left_behind(self):
+        """A fork runs no exit handlers, so its long-lived gits end a moment after it, when they find their pipes shut."""
+        return [command for command in self.processes() if not {"--batch-command", "--stdin-paths"} & set(command)]
+
     def publish(self):
         """Commit all of the checkout."""
         self.git("add", "--all")

@@ -80,7 +80,7 @@ def test_each_gate_has_a_database_of_its_own_which_ends_with_it(box):
     configure_as_in(box, "A gate that needs a database", "a", "b", "c").ua("loop")
     assert sorted(box.results()) == ["a done", "b done", "c done"]
     assert len(box.calls) == 3
-    assert box.processes() == []
+    assert box.left_behind() == []
 
 
 def test_removing_ua_leaves_only_what_was_yours(box):

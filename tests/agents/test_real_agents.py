@@ -67,7 +67,7 @@ def test_aider_with_no_model_does_not_wait_for_a_browser(box, agent, model, monk
     monkeypatch.delenv("AIDER_MODEL")
     monkeypatch.delenv("OPENAI_API_KEY")
     assert "Aider has no model" in box.configure("a", preset=agent).ua("loop", code=2).err
-    assert box.processes() == []
+    assert box.left_behind() == []
 
 
 @pytest.mark.parametrize("agent", ["codex", "opencode"])

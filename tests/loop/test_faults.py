@@ -24,7 +24,7 @@ def test_a_timeout_ends_children_that_left_their_session(box, who):
     box.configure("a", **settings, **{f"{who}_timeout": 1}).ua("loop", "--max-rounds", 1)
     assert "timed out" in box.log()[0]["summary"]
     assert len(box.noted("pids")) == (2 if who == "agent" else 4)  # a gate's failure has to repeat
-    assert box.processes() == []
+    assert box.left_behind() == []
 
 
 def test_after_a_kill_the_next_loop_ends_the_agent_that_was_left(box):
@@ -35,7 +35,7 @@ def test_after_a_kill_the_next_loop_ends_the_agent_that_was_left(box):
     assert ["sh", str(box.tmp / "agent.sh")] in box.processes()
     box.agent(WRITES)
     box.ua("loop")
-    assert box.processes() == []
+    assert box.left_behind() == []
     assert box.results() == ["a done"]
 
 
@@ -68,7 +68,7 @@ def test_a_second_ctrl_c_or_sigterm_stops_now_and_keeps_the_work(box, signals):
         os.killpg(loop.pid, number)
         time.sleep(0.3)
     box.finish(loop, 130)
-    assert box.processes() == []
+    assert box.left_behind() == []
     assert not (box.root / ".ua/loop.lock").exists()
     assert box.results() == []
     box.agent(WRITES)

@@ -27,7 +27,7 @@ def test_a_stuck_loop_goes_stale_and_is_replaced_and_ends(box, subcommand, last_
     assert box.results() == ["a done"]
     assert last_words in box.finish(stuck, code=None)
     assert "a repair" not in box.calls
-    assert box.processes() == []
+    assert box.left_behind() == []
 
 
 def test_sigterm_ends_a_stuck_loop(box):
@@ -37,7 +37,7 @@ def test_sigterm_ends_a_stuck_loop(box):
     box.reached("hung")
     stuck.terminate()
     assert stuck.wait(30) == 130
-    assert box.processes() == []
+    assert box.left_behind() == []
     box.ua("loop")
     assert box.results() == ["a done"]
 

@@ -68,7 +68,7 @@ def test_a_second_ctrl_c_leaves_it_to_the_next_tick(box):
         box.reached(name)
         process.send_signal(signal.SIGINT)
     box.finish(process, code=130)
-    assert box.processes() == []
+    assert box.left_behind() == []
     box.release("go")
     box.ua("tick")
     assert box.noted("done") == ["cancelled"]

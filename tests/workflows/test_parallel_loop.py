@@ -45,7 +45,7 @@ def test_a_cancel_ends_the_elements_under_way_and_starts_no_more(box):
     box.finish(process, code=130)
     assert box.runs("w")[0]["status"] == "cancelled"
     assert sorted(box.noted("started")) == list("0123")
-    assert box.processes() == []
+    assert box.left_behind() == []
 
 
 def test_after_a_kill_only_the_unfinished_elements_run(box):
@@ -68,4 +68,4 @@ def test_an_elements_end_takes_its_own_leftovers_and_no_others(box):
     assert running(box.noted("pid-1")[0])
     box.release("go")
     box.finish(process)
-    assert box.processes() == []
+    assert box.left_behind() == []

@@ -53,7 +53,7 @@ def test_the_timeout_ends_the_run_and_a_retry_has_all_of_it_again(box):
     run = box.run("w", code=1)
     assert run["reason"].startswith("slow: the run timed out after 2")
     assert run["tasks"]["later"]["status"] == "skipped"
-    assert box.processes() == []
+    assert box.left_behind() == []
     box.release("go")
     box.ua("workflow", "retry", run["id"])
     assert box.noted("done") == ["slow", "failed", "success"]
